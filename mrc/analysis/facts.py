@@ -1,0 +1,82 @@
+"""What the analyzer knows about a job. The planner reads nothing else of it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from mrc.diagnostics import Diagnostic
+
+# A part of an emitted pair: (0,) is the key, (1, 2) the third item of a tuple value.
+PairPath = tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Count:
+    """Emits for one record, as Python expressions over parameters and the mapper's arguments."""
+
+    exact: str | None
+    at_most: str | None
+    arguments: tuple[str, str]  # the names that the formulas use for the mapper's key and value
+    static: bool  # `exact` needs the record's length at most, never its contents
+    per_record: bool  # `exact` mentions an argument
+
+
+@dataclass(frozen=True, slots=True)
+class Clone:
+    """A stripped mapper, to be run by `program.derived.define(source, job.mapper)`.
+
+    It defines `runahead(key, value)`, which calls `__reserve__(count, *texts)` where the mapper
+    would emit.
+    """
+
+    source: str
+
+
+@dataclass(frozen=True, slots=True)
+class Accumulator:
+    """One running value of a fold.
+
+    count: the number of values; it has no term.
+    sum:   the builtin `sum` of the terms, which is compensated for floats from Python 3.12.
+    add:   `start`, with each term added by `+`.
+    min, max: the first extreme term, as the builtins find it.
+
+    With `by_component` each term is a sequence, and the result is a tuple with one such value
+    for each position, as over `zip(*terms)`.
+    """
+
+    kind: Literal["count", "sum", "add", "min", "max"]
+    start: int | float = 0
+    by_component: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Fold:
+    """A reducer taken apart, to be run by `program.derived.define(source, job.reducer)`.
+
+    It defines `terms(key, value)`, a tuple with an item for each accumulator (None for a count),
+    and `finish(key, *totals)`, which emits what the reducer would. Whenever no term raises,
+    `finish` over the accumulated terms of one or more values is exactly the reducer.
+    """
+
+    accumulators: tuple[Accumulator, ...]
+    source: str
+    bare: bool  # it only emits the key with the one accumulator, over the values themselves
+
+
+@dataclass(frozen=True, slots=True)
+class Effects:
+    writes_state: Diagnostic | None  # it must run as one sequence
+    other: Diagnostic | None  # printing, unknown calls, randomness: it must not run twice
+
+
+@dataclass(frozen=True, slots=True)
+class Facts:
+    count: Count
+    sizing: Literal["static", "declared", "runahead", "dynamic"]
+    clone: Clone | None  # where sizing is "runahead"
+    constant_value: bool
+    effects: dict[str, Effects]  # by role, hooks included
+    folds: dict[str, Fold]  # by role, for a combiner or reducer that is one
+    identity_reducer: bool  # it emits each value under its key, and nothing else
+    columns: tuple[str, ...]  # the constant names that the mapper looks up in its record
+    reasons: tuple[Diagnostic, ...]

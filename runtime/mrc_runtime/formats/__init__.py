@@ -1,0 +1,1 @@
+"""Readers that turn inputs into records, and writers that turn pairs into files."""

@@ -1,0 +1,58 @@
+"""A job's output, as the targets hand it to a writer."""
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any
+
+from mrc_runtime.program.calls import Pair
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    # None, an array of numbers, or a tuple of such columns.
+    Column = NDArray[Any] | tuple["Column", ...] | None
+
+
+class Batch(ABC):
+    """Consecutive output pairs. Compiled tasks leave theirs in native memory."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def pairs(self) -> list[Pair]: ...
+
+    def tsv(self) -> bytes | memoryview | None:
+        """The default output's lines, if they can be had without making Python objects."""
+        return None
+
+    def columns(self) -> "tuple[Column, Column] | None":
+        """The keys and the values, if they hold only numbers of fixed types and None."""
+        return None
+
+
+class ListBatch(Batch):
+    def __init__(self, pairs: list[Pair]) -> None:
+        self._pairs = pairs
+
+    def __len__(self) -> int:
+        return len(self._pairs)
+
+    def pairs(self) -> list[Pair]:
+        return self._pairs
+
+
+class Output(ABC):
+    """Where batches go. Workers call `prepare` side by side, and `append` in output order."""
+
+    def prepare(self, batch: Batch) -> Any:
+        return batch
+
+    @abstractmethod
+    def append(self, prepared: Any) -> None: ...
+
+    @abstractmethod
+    def clear(self) -> None:
+        """Forget all that was appended: the job starts again in another layout."""
+
+    def write(self, batch: Batch) -> None:
+        self.append(self.prepare(batch))

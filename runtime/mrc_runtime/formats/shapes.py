@@ -1,0 +1,35 @@
+"""How an opened input's bytes hold records: all that compiled code must know about a format.
+
+A shape is part of the cache key, so its `repr` must say everything about it.
+"""
+
+from typing import NamedTuple
+
+WORD_CELL = 16
+
+
+class Field(NamedTuple):
+    """One number in a fixed-width record, in this machine's byte order."""
+
+    code: str  # "i1" to "i8", "u1" to "u8", "f4", "f8", or "b1" for a bool
+    offset: int
+
+
+class Shape(NamedTuple):
+    """The kinds, whose key is the record's index in its input unless said otherwise:
+
+    lines    UTF-8 lines that end in LF or CRLF, or at the end. The key is the byte offset.
+    words    UTF-8 words, each padded with at least one space to a multiple of `WORD_CELL` bytes.
+    scalar   `stride` bytes a record, holding the one number of `fields`.
+    tuple    `stride` bytes a record, holding a tuple of `fields`.
+    csv      UTF-8 rows of `columns`, as the `csv` module reads them with `delimiter`.
+    json     One JSON value a line.
+    objects  Python values that have no bytes. Only CPython can read them.
+    """
+
+    kind: str
+    fields: tuple[Field, ...] = ()
+    stride: int = 0
+    columns: tuple[str, ...] = ()
+    delimiter: str = ""
+    block: int | None = None  # the mapper takes a list of up to this many, under the first's key

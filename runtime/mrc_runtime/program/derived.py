@@ -1,0 +1,42 @@
+"""Python source that the compiler derives from a user's function: clones and parts of folds."""
+
+import linecache
+from functools import partial
+from hashlib import blake2b
+from types import FunctionType, MethodType
+from typing import Any
+
+from mrc_runtime.program.calls import Function, emit
+
+
+def reserve(count: int = 1, *texts: Any) -> None:
+    """A clone's stand-in for `count` emits. `texts` are the parts of the pair that need heap."""
+    emit(count, texts)
+
+
+def scope_of(function: Function) -> dict[str, Any]:
+    """The names that `function` sees from outside: its globals, under its closure."""
+    while not isinstance(function, FunctionType):
+        if isinstance(function, MethodType):
+            function = function.__func__
+        elif isinstance(function, partial):
+            function = function.func
+        elif isinstance(type(function).__call__, FunctionType):
+            function = type(function).__call__
+        else:
+            return {}
+    cells = zip(function.__code__.co_freevars, function.__closure__ or ())
+    return function.__globals__ | {name: cell.cell_contents for name, cell in cells}
+
+
+def define(source: str, beside: Function) -> dict[str, Any]:
+    """Run `source` in a copy of the scope of `beside`, and return that scope.
+
+    The source also sees `__reserve__` and, as `__original__`, `beside` itself, through which it
+    can reach a bound `self` or a default argument.
+    """
+    path = f"<derived {blake2b(source.encode(), digest_size=6).hexdigest()}>"
+    linecache.cache[path] = (len(source), None, [f"{line}\n" for line in source.split("\n")], path)
+    scope = scope_of(beside) | {"__reserve__": reserve, "__original__": beside}
+    exec(compile(source, path, "exec", dont_inherit=True), scope)
+    return scope

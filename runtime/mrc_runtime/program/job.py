@@ -1,0 +1,61 @@
+"""The specification of one job."""
+
+from operator import index
+from typing import TYPE_CHECKING
+
+from mrc_runtime.errors import ProgramError
+from mrc_runtime.program.calls import Function
+
+if TYPE_CHECKING:
+    from mrc_runtime.formats.source import Format
+
+ROLES = ("mapper", "combiner", "reducer")
+HOOKS = ("mapper_setup", "mapper_finish", "reducer_setup", "reducer_finish")
+
+
+class Job:
+    """A mapper with its input format and, optionally, a reducer, a combiner and hooks.
+
+    Each hook takes no arguments, runs once for the whole job, and may emit.
+    """
+
+    def __init__(
+        self,
+        mapper: Function,
+        reducer: Function | None = None,
+        *,
+        combiner: Function | None = None,
+        input: "Format | None" = None,
+        mapper_setup: Function | None = None,
+        mapper_finish: Function | None = None,
+        reducer_setup: Function | None = None,
+        reducer_finish: Function | None = None,
+    ) -> None:
+        from mrc_runtime.formats.lines import Lines
+        from mrc_runtime.formats.source import Format
+
+        self.mapper, self.combiner, self.reducer = mapper, combiner, reducer
+        self.mapper_setup, self.mapper_finish = mapper_setup, mapper_finish
+        self.reducer_setup, self.reducer_finish = reducer_setup, reducer_finish
+        self.input: Format = Lines() if input is None else input
+        self.emits_per_record: int | None = None
+        for name, function in {"mapper": mapper, **self.functions()}.items():
+            if not callable(function):
+                raise ProgramError(f"the {name} must be a function, not {function!r}")
+        if not isinstance(self.input, Format):
+            raise ProgramError(f"input= takes a format such as mrc.Lines(), not {input!r}")
+
+    def setEmitNum(self, emits_per_record: int) -> None:
+        """Declare how many pairs the mapper emits for every record."""
+        if index(emits_per_record) < 0:
+            raise ProgramError(f"setEmitNum({emits_per_record}): the number cannot be negative")
+        self.emits_per_record = index(emits_per_record)
+
+    def functions(self) -> dict[str, Function]:
+        """The functions and hooks that the job has, by role."""
+        present = ((name, getattr(self, name)) for name in ROLES + HOOKS)
+        return {name: function for name, function in present if function is not None}
+
+    @property
+    def groups(self) -> bool:
+        return self.reducer is not None or self.combiner is not None

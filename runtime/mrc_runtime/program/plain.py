@@ -1,0 +1,81 @@
+"""The plain loop: what a job means. Every target gives its answer, and replays through it."""
+
+from collections.abc import Iterable, Iterator
+from reprlib import repr as short
+from types import GeneratorType
+from typing import Any
+
+from mrc_runtime.errors import DataError, Place, blame
+from mrc_runtime.formats.source import SECTION_BYTES, Source, Split
+from mrc_runtime.program.calls import Function, Pair, collecting, emit_yielded
+from mrc_runtime.program.job import Job
+from mrc_runtime.program.keys import group
+from mrc_runtime.program.tally import Tally
+
+
+def run_plain(job: Job, sources: Iterable[Source], tally: Tally) -> list[Pair]:
+    pairs = run_hook(job, "mapper_setup", tally)
+    for source in sources:
+        for section in source.whole().cut(SECTION_BYTES):
+            mapped = map_split(job, section, tally)
+            pairs += reduce_groups(job, "combiner", group(mapped), tally) if job.combiner else mapped
+    pairs += run_hook(job, "mapper_finish", tally)
+    output = run_hook(job, "reducer_setup", tally)
+    output += reduce_groups(job, "reducer", group(pairs), tally) if job.groups else pairs
+    return output + run_hook(job, "reducer_finish", tally)
+
+
+def map_split(job: Job, split: Split, tally: Tally) -> list[Pair]:
+    """What the mapper emits for the records of `split`."""
+    mapper, declared, ordinal = job.mapper, job.emits_per_record, -1
+    with collecting(split.source.name) as emitted:
+        pairs = emitted.pairs
+        for ordinal, (key, value) in enumerate(split.records()):
+            before = len(pairs)
+            try:
+                if type(yielded := mapper(key, value)) is GeneratorType:
+                    emit_yielded(yielded)
+                if declared is not None and len(pairs) - before != declared:
+                    raise DataError(
+                        f"setEmitNum({declared}) is wrong: "
+                        f"the mapper emitted {len(pairs) - before} for this record"
+                    )
+            except Exception as error:
+                del pairs[before:]
+                blame(error, Place("mapper", *split.describe(ordinal)))
+                if not tally.skip(error, split, ordinal):
+                    raise
+    tally.add(emitted.counters, interpreted=ordinal + 1, emitted=len(pairs))
+    return pairs
+
+
+def reduce_groups(job: Job, role: str, groups: Iterable[tuple[Any, Any]], tally: Tally) -> list[Pair]:
+    """What the job's combiner or reducer emits for `groups`."""
+    reducer: Function = getattr(job, role) or _identity
+    with collecting() as emitted:
+        for key, values in groups:
+            try:
+                if type(yielded := reducer(key, values)) is GeneratorType:
+                    emit_yielded(yielded)
+            except Exception as error:
+                blame(error, Place(role, f"key {short(key)}"))
+                raise
+    tally.add(emitted.counters)
+    return emitted.pairs
+
+
+def run_hook(job: Job, name: str, tally: Tally) -> list[Pair]:
+    with collecting() as emitted:
+        try:
+            if (hook := getattr(job, name)) and type(yielded := hook()) is GeneratorType:
+                emit_yielded(yielded)
+        except Exception as error:
+            blame(error, Place(name))
+            raise
+    tally.add(emitted.counters)
+    return emitted.pairs
+
+
+def _identity(key: Any, values: Iterable[Any]) -> Iterator[Pair]:
+    for value in values:
+        yield key, value

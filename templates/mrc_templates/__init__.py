@@ -1,0 +1,1 @@
+"""Jinja templates of the task modules. They lay out a plan and decide nothing."""
