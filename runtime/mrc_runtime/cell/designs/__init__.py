@@ -1,0 +1,1 @@
+"""Three MapReduce runtimes over the same tasks and kernels."""
