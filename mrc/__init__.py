@@ -9,7 +9,18 @@ from typing import TYPE_CHECKING, Any
 from mrc_runtime import __version__ as __version__
 
 if TYPE_CHECKING:
+    from mrc_runtime.formats.csv_format import Csv as Csv
+    from mrc_runtime.formats.json_lines import JsonLines as JsonLines
+    from mrc_runtime.formats.lines import Lines as Lines
+    from mrc_runtime.formats.pixels import Pixels as Pixels
+    from mrc_runtime.formats.records import Records as Records
+    from mrc_runtime.formats.words import Words as Words
+    from mrc_runtime.program.calls import count as count
     from mrc_runtime.program.calls import emit as emit
+    from mrc_runtime.program.calls import emitIntermediate as emitIntermediate
+    from mrc_runtime.program.calls import input_name as input_name
+    from mrc_runtime.program.job import Job as Job
+    from mrc_runtime.program.parameters import param as param
 
 _HOMES = {
     "emit": "mrc_runtime.program.calls",
@@ -19,6 +30,11 @@ _HOMES = {
     "Job": "mrc_runtime.program.job",
     "param": "mrc_runtime.program.parameters",
     "Lines": "mrc_runtime.formats.lines",
+    "Words": "mrc_runtime.formats.words",
+    "Csv": "mrc_runtime.formats.csv_format",
+    "JsonLines": "mrc_runtime.formats.json_lines",
+    "Records": "mrc_runtime.formats.records",
+    "Pixels": "mrc_runtime.formats.pixels",
 }
 __all__ = list(_HOMES)
 

@@ -3,8 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from itertools import islice
+from reprlib import Repr
 from typing import Any, NamedTuple
 
+from mrc_runtime.errors import DataError, Place, blame
 from mrc_runtime.formats.shapes import Shape
 
 # A combiner runs once per key in each window of this many bytes of one input.
@@ -16,13 +19,21 @@ class ReadOptions(NamedTuple):
     columns: tuple[str, ...] = ()  # the columns that the mapper is known to read
 
 
+class Unreadable(NamedTuple):
+    """Stands where a record could not be decoded or parsed."""
+
+    reason: str
+
+
 class Format(ABC):
     """A value of `input=`."""
 
     block: int | None = None
 
     @abstractmethod
-    def open(self, inputs: Sequence[Any], options: ReadOptions, cleanup: ExitStack) -> "list[Source]":
+    def open(
+        self, inputs: Sequence[Any], options: ReadOptions, cleanup: ExitStack
+    ) -> "list[Source]":
         """The sources that paths, arrays or iterables stand for, in input order."""
 
     @abstractmethod
@@ -48,13 +59,17 @@ class Source(ABC):
     def cut(self, split: "Split", size: int, keyed: bool) -> "Iterator[Split]": ...
 
     @abstractmethod
-    def records(self, split: "Split") -> Iterator[tuple[Any, Any]]: ...
+    def scan(self, split: "Split") -> Iterator[tuple[Any, Any]]: ...
 
     @abstractmethod
     def describe(self, split: "Split", ordinal: int) -> tuple[str, str]: ...
 
     @abstractmethod
     def raw(self, split: "Split", ordinal: int) -> bytes: ...
+
+    def advice(self, error: Exception) -> str | None:
+        """What the input has to say about an exception that the mapper raised on it."""
+        return None
 
 
 class Split(NamedTuple):
@@ -74,8 +89,21 @@ class Split(NamedTuple):
         return self.source.cut(self, size, keyed)
 
     def records(self) -> Iterator[tuple[Any, Any]]:
-        """The mapper's keys and values."""
-        return self.source.records(self)
+        """The mapper's keys and values, up to a `DataError` at the first unreadable record."""
+        for ordinal, record in enumerate(self.scan()):
+            if type(record[1]) is Unreadable:
+                raise self.blame(DataError(record[1].reason), ordinal)
+            yield record
+
+    def scan(self) -> Iterator[tuple[Any, Any]]:
+        """Like `records`, but an unreadable record's value is an `Unreadable`, and more follow."""
+        return self.source.scan(self)
+
+    def blame(self, error: Exception, ordinal: int) -> Exception:
+        """Mark `error` as the mapper's, on the record with this ordinal."""
+        if advice := self.source.advice(error):
+            error.add_note(advice)
+        return blame(error, Place("mapper", *self.describe(ordinal)))
 
     def describe(self, ordinal: int) -> tuple[str, str]:
         """Where the record with this ordinal is ("a.txt, line 3"), and its shortened repr."""
@@ -83,3 +111,24 @@ class Split(NamedTuple):
 
     def raw(self, ordinal: int) -> bytes:
         return self.source.raw(self, ordinal)
+
+
+def in_blocks(records: Iterator[tuple[Any, Any]], block: int | None) -> Iterator[tuple[Any, Any]]:
+    """Lists of up to `block` values, under their first key. One unreadable value spoils its list."""
+    return records if block is None else _blocks(records, block)
+
+
+def _blocks(records: Iterator[tuple[Any, Any]], block: int) -> Iterator[tuple[Any, Any]]:
+    while taken := list(islice(records, block)):
+        values = [value for _, value in taken]
+        yield taken[0][0], next((bad for bad in values if type(bad) is Unreadable), values)
+
+
+def shortened(value: Any) -> str:
+    """A record's repr, short enough for a message."""
+    brief = Repr()
+    brief.maxstring = brief.maxother = 120
+    brief.maxdict = brief.maxlist = brief.maxtuple = 12
+    brief.maxlevel = 3
+    text = brief.repr(value[:200] if isinstance(value, bytes) else value)
+    return text if len(text) <= 300 else f"{text[:297]}..."

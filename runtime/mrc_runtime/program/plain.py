@@ -6,7 +6,7 @@ from types import GeneratorType
 from typing import Any
 
 from mrc_runtime.errors import DataError, Place, blame
-from mrc_runtime.formats.source import SECTION_BYTES, Source, Split
+from mrc_runtime.formats.source import SECTION_BYTES, Source, Split, Unreadable
 from mrc_runtime.program.calls import Function, Pair, collecting, emit_yielded
 from mrc_runtime.program.job import Job
 from mrc_runtime.program.keys import group
@@ -30,9 +30,11 @@ def map_split(job: Job, split: Split, tally: Tally) -> list[Pair]:
     mapper, declared, ordinal = job.mapper, job.emits_per_record, -1
     with collecting(split.source.name) as emitted:
         pairs = emitted.pairs
-        for ordinal, (key, value) in enumerate(split.records()):
+        for ordinal, (key, value) in enumerate(split.scan()):
             before = len(pairs)
             try:
+                if type(value) is Unreadable:
+                    raise DataError(value.reason)
                 if type(yielded := mapper(key, value)) is GeneratorType:
                     emit_yielded(yielded)
                 if declared is not None and len(pairs) - before != declared:
@@ -42,7 +44,7 @@ def map_split(job: Job, split: Split, tally: Tally) -> list[Pair]:
                     )
             except Exception as error:
                 del pairs[before:]
-                blame(error, Place("mapper", *split.describe(ordinal)))
+                split.blame(error, ordinal)
                 if not tally.skip(error, split, ordinal):
                     raise
     tally.add(emitted.counters, interpreted=ordinal + 1, emitted=len(pairs))
