@@ -1,0 +1,1 @@
+"""Native building blocks in the kernel language (docs/kernels.md), shared by every target."""
