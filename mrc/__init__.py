@@ -29,6 +29,8 @@ _HOMES = {
     "input_name": "mrc_runtime.program.calls",
     "Job": "mrc_runtime.program.job",
     "param": "mrc_runtime.program.parameters",
+    "compile": "mrc.library.compiled",
+    "build": "mrc.library.building",
     "Lines": "mrc_runtime.formats.lines",
     "Words": "mrc_runtime.formats.words",
     "Csv": "mrc_runtime.formats.csv_format",

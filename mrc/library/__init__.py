@@ -1,0 +1,1 @@
+"""`mrc.analyze`, `mrc.compile` and `mrc.build`, which the command line itself calls."""

@@ -25,6 +25,12 @@ def host_cpu() -> tuple[str, str]:
 
 
 @cache
+def host() -> tuple[object, ...]:
+    """All that decides whether machine code from another process will do in this one."""
+    return llvm().llvm_version_info, llvm().get_process_triple(), *host_cpu()
+
+
+@cache
 def _linker() -> Any:
     return llvm().create_lljit_compiler()
 

@@ -58,4 +58,5 @@ class Job:
 
     @property
     def groups(self) -> bool:
-        return self.reducer is not None or self.combiner is not None
+        """Whether pairs are grouped by key. A missing reducer then passes them on."""
+        return any((self.combiner, self.reducer, self.reducer_setup, self.reducer_finish))

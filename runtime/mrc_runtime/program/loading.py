@@ -3,8 +3,8 @@
 import linecache
 import os
 import sys
-from collections.abc import Mapping
-from contextlib import redirect_stdout
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout
 from importlib.util import decode_source
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ from mrc_runtime.program.job import HOOKS, ROLES, Job
 from mrc_runtime.program.parameters import declaring
 
 MODULE_NAME = "__mrc_program__"
+_STANDARD_LIBRARY = os.path.dirname(os.__file__)
 
 
 class Program(NamedTuple):
@@ -21,9 +22,60 @@ class Program(NamedTuple):
     parameters: dict[str, Any]  # by the names given to `mrc.param`
     path: str | None = None  # None where the job was made by the caller's own code
     source: str | None = None
+    siblings: tuple[str, ...] = ()  # the files of the modules that it imported from beside it
 
 
-def load(program: str | os.PathLike[str] | ModuleType | Job, **given: Any) -> Program:
+class _Siblings:
+    """Lets a program import the modules beside it, afresh: they may have changed since the last
+    program, read other parameters, or share their names with its modules."""
+
+    def __init__(self) -> None:
+        self.folder: str | None = None
+        self.names: set[str] = set()
+
+    @contextmanager
+    def of(self, path: str) -> Iterator[None]:
+        for name in self.names:
+            sys.modules.pop(name, None)
+        if self.folder in sys.path:
+            sys.path.remove(self.folder)
+        self.folder, before = os.path.dirname(os.path.abspath(path)), set(sys.modules)
+        sys.path.insert(0, self.folder)
+        sys.path_importer_cache.pop(self.folder, None)
+        # Bytecode files go by size and whole seconds, so they can miss a quick edit.
+        writes_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+        try:
+            yield
+        finally:
+            sys.dont_write_bytecode = writes_bytecode
+            self.names = {name for name in sys.modules.keys() - before if self._holds(name)}
+            for module in self.modules():
+                linecache.cache.pop(str(module.__file__), None)
+
+    def _holds(self, name: str) -> bool:
+        file = getattr(sys.modules[name], "__file__", None) or ""
+        return file.startswith(os.path.join(str(self.folder), *name.split("."))) and not is_library(
+            name
+        )
+
+    def modules(self) -> list[ModuleType]:
+        return [sys.modules[name] for name in sorted(self.names) if name in sys.modules]
+
+
+_siblings = _Siblings()
+
+
+def is_library(module_name: str | None) -> bool:
+    """Whether a module is part of Python, of mrc or of an installed package, not the user's own."""
+    file = getattr(sys.modules.get(module_name or ""), "__file__", None) or ""
+    if module_name == MODULE_NAME:
+        return False
+    top = (module_name or "").partition(".")[0]
+    in_python = top in sys.stdlib_module_names and (not file or file.startswith(_STANDARD_LIBRARY))
+    return in_python or top in ("mrc", "mrc_runtime") or "-packages" + os.sep in file
+
+
+def load(program: str | os.PathLike[str] | ModuleType | Job, /, **given: Any) -> Program:
     """A program from a path, a module or a `Job`, with `given` as its parameters."""
     if isinstance(program, ModuleType) and given and getattr(program, "__file__", None):
         program = str(program.__file__)  # parameters are read at the top level, so run it again
@@ -46,11 +98,8 @@ def load_source(source: str, path: str, given: Mapping[str, Any]) -> Program:
     module.__file__ = path
     # Tracebacks and the analyzer must see the text that ran, whatever happens to the file.
     linecache.cache[path] = (len(source), None, [f"{line}\n" for line in source.split("\n")], path)
-    folder = os.path.dirname(os.path.abspath(path))
-    if folder not in sys.path:
-        sys.path.insert(0, folder)
     sys.modules[MODULE_NAME] = module
-    with declaring(given) as declared, redirect_stdout(sys.stderr):
+    with _siblings.of(path), declaring(given) as declared, redirect_stdout(sys.stderr):
         try:
             exec(compile(source, path, "exec", dont_inherit=True), vars(module))
         except MrcError:
@@ -58,7 +107,8 @@ def load_source(source: str, path: str, given: Mapping[str, Any]) -> Program:
         except Exception as error:
             blame(error, Place("program"))
             raise
-    return Program(job_of(module), declared, path, source)
+    files = tuple(str(sibling.__file__) for sibling in _siblings.modules())
+    return Program(job_of(module), declared, path, source, files)
 
 
 def job_of(module: ModuleType) -> Job:

@@ -1,0 +1,80 @@
+"""`mrc.compile`: a program that is ready to run."""
+
+import os
+from collections.abc import Mapping, Sequence
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from mrc.library.compiler import CachingCompiler
+from mrc_runtime.errors import UsageError
+from mrc_runtime.formats.batch import Output
+from mrc_runtime.program.job import Job
+from mrc_runtime.program.loading import Program, load
+from mrc_runtime.settings import COMPILE_MODES, TARGETS, Settings
+from mrc_runtime.tasks.run import Outcome, run_job
+
+if TYPE_CHECKING:
+    from mrc.library.result import Result
+
+ProgramLike = str | os.PathLike[str] | ModuleType | Job
+
+
+class Compiled:
+    """Code is generated at the first run, when the types of the input are known, and cached."""
+
+    def __init__(self, program: ProgramLike, settings: Settings) -> None:
+        self.settings = settings
+        self._program, self._compiler = program, CachingCompiler()
+        self._folder = None
+        if isinstance(program, (str, os.PathLike)) and os.path.isdir(program):
+            from mrc.library.building import BuildFolder
+
+            self._folder = BuildFolder(os.fspath(program))
+            self._compiler = CachingCompiler(self._folder.built())
+        elif isinstance(program, (str, os.PathLike)) and not os.path.exists(program):
+            raise UsageError(f"cannot read the program {os.fspath(program)}: no such file")
+
+    def run(self, /, *inputs: Any, **parameters: Any) -> "Result":
+        """Run on paths, arrays or iterables. Keywords set the program's parameters."""
+        from mrc.library.result import Result
+        from mrc_runtime.formats.collected import Collected
+
+        output = Collected()
+        outcome = self.run_into(output, inputs, parameters)
+        return Result(output.batches, outcome)
+
+    def run_into(
+        self, output: Output, inputs: Sequence[Any], parameters: Mapping[str, Any]
+    ) -> Outcome:
+        return run_job(self._load(parameters).job, inputs, self.settings, output, self._compiler)
+
+    def _load(self, parameters: Mapping[str, Any]) -> Program:
+        # A file is loaded for each run, so that every run starts from the same state.
+        return self._folder.load(parameters) if self._folder else load(self._program, **parameters)
+
+
+def compile(program: ProgramLike, target: str | None = None, **settings: Any) -> Compiled:
+    """`program` is a path, a build folder, a module or a `Job`. Keywords are as on the command line."""
+    for name in sorted(settings.keys() - set(Settings._fields)):
+        raise UsageError(f"there is no setting {name!r}; there are {', '.join(Settings._fields)}")
+    compiled = Compiled(program, Settings(**settings))
+    built_for = compiled._folder.target if compiled._folder else None
+    compiled.settings = checked(
+        compiled.settings._replace(target=target or built_for or default_target())
+    )
+    return compiled
+
+
+def default_target() -> str:
+    return os.environ.get("MRC_TARGET") or Settings().target
+
+
+def checked(settings: Settings) -> Settings:
+    for name, choices in (("target", TARGETS), ("compile", COMPILE_MODES)):
+        if (chosen := getattr(settings, name)) not in choices:
+            raise UsageError(f"{name} must be one of {', '.join(choices)}, not {chosen!r}")
+    for name, least in (("workers", 1), ("memory", 1), ("skip_bad", 0)):
+        number = getattr(settings, name)
+        if number is not None and (not isinstance(number, int) or number < least):
+            raise UsageError(f"{name} must be a whole number of at least {least}, not {number!r}")
+    return settings

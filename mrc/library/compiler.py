@@ -1,0 +1,44 @@
+"""The compiler as the runtime sees it. On a hit in the cache, none of its stages is imported."""
+
+from typing import Any
+
+from mrc_runtime.program.job import Job
+from mrc_runtime.tasks.built import Built, Request
+from mrc_runtime.tasks.cache import cached, lookup
+from mrc_runtime.tasks.fingerprint import digest, fingerprint, toolchain
+from mrc_runtime.tasks.manifest import Manifest
+
+
+class CachingCompiler:
+    def __init__(self, prebuilt: tuple[str, Built] | None = None) -> None:
+        """`prebuilt` is a build folder's job, under the digest of what it was built for."""
+        self._built = dict([prebuilt] if prebuilt else [])
+
+    def columns(self, job: Job) -> tuple[str, ...]:
+        def analyze() -> tuple[str, ...]:
+            from mrc.analysis import analyze_job
+
+            return analyze_job(job).columns
+
+        return cached(digest("columns", fingerprint(job), toolchain()), analyze)
+
+    def has_built(self, job: Job, request: Request) -> bool:
+        key = purpose(job, request)
+        return key in self._built or lookup(digest(key, toolchain())) is not None
+
+    def build(self, job: Job, request: Request) -> Built:
+        def generate() -> tuple[dict[str, Any], dict[str, bytes]]:
+            from mrc.codegen import generate
+
+            built = generate(job, request)
+            return built.manifest.to_json(), dict(built.files)
+
+        key = purpose(job, request)
+        if key not in self._built:
+            manifest, files = cached(digest(key, toolchain()), generate)
+            self._built[key] = Built(Manifest.from_json(manifest), files)
+        return self._built[key]
+
+
+def purpose(job: Job, request: Request) -> str:
+    return digest(fingerprint(job), request)

@@ -1,0 +1,100 @@
+"""A built job: its manifest and task modules, loaded and compiled as they are asked for."""
+
+import builtins
+import linecache
+import re
+import threading
+from collections.abc import Mapping, Sequence
+from types import ModuleType, SimpleNamespace
+from typing import Any, NamedTuple, Protocol
+
+from mrc_runtime.formats.shapes import Shape
+from mrc_runtime.jit import loader
+from mrc_runtime.program.job import Job
+from mrc_runtime.tasks.cache import cached
+from mrc_runtime.tasks.fingerprint import digest, toolchain
+from mrc_runtime.tasks.manifest import Manifest
+
+CAPTURED = "captured.marshal"
+
+
+class Variant(NamedTuple):
+    """A target's own way to compile modules: see `jit.backend.compile_object`."""
+
+    name: str = ""  # must say all that the code depends on, as it is part of the cache key
+    options: Any = dict  # called only on a miss, for the keyword arguments of `compile_object`
+
+
+class Built:
+    def __init__(self, manifest: Manifest, files: Mapping[str, bytes]) -> None:
+        self.manifest, self.files = manifest, files
+        self._modules: dict[str, ModuleType] = {}
+        self._entries: dict[tuple[str, str], Any] = {}
+        self._locks: dict[str, threading.Lock] = {}
+        self._importing = threading.RLock()
+
+    def has(self, name: str) -> bool:
+        return f"{name}.py" in self.files
+
+    def suffix(self, shape: Shape) -> str:
+        """Ends the names of the modules that read records of this shape."""
+        return str(self.manifest.shapes.index(repr(shape)) or "")
+
+    def module(self, name: str) -> ModuleType:
+        """The task module, as Python. Modules import each other as `from .layout import PAIR`."""
+        with self._importing:
+            if name not in self._modules:
+                source, module = self.files[f"{name}.py"].decode(), ModuleType(name)
+                path = f"<task {digest(source)[:8]}>/{name}.py"
+                linecache.cache[path] = (len(source), None, source.splitlines(True), path)
+                vars(module)["__builtins__"] = vars(builtins) | {"__import__": self._import}
+                exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+                self._modules[name] = module
+            return self._modules[name]
+
+    def _import(self, name: str, scope: Any, local: Any, names: Any, level: int) -> ModuleType:
+        return self.module(name) if level else __import__(name, scope, local, names)
+
+    def entries(self, name: str, variant: Variant = Variant()) -> Any:  # noqa: B008
+        """The compiled functions of a module's `ENTRIES`, as attributes."""
+        with self._locks.setdefault(name, threading.Lock()):
+            if (name, variant.name) not in self._entries:
+                key = digest(self._sources(name), variant.name, toolchain(), loader.host())
+                arities, object_file = cached(key, lambda: self._compile(name, variant))
+                self._entries[name, variant.name] = SimpleNamespace(
+                    **loader.load(object_file, arities)
+                )
+            return self._entries[name, variant.name]
+
+    def _sources(self, name: str) -> list[Any]:
+        source = self.files[f"{name}.py"]
+        imported = re.findall(rb"^from \.(\w+) import", source, re.MULTILINE)
+        return [source, *(self._sources(other.decode()) for other in imported)]
+
+    def _compile(self, name: str, variant: Variant) -> tuple[list[tuple[str, int]], bytes]:
+        from mrc_runtime.jit.backend import compile_object
+
+        functions = {function.__name__: function for function in self.module(name).ENTRIES}
+        arities = [(entry, function.__code__.co_argcount) for entry, function in functions.items()]
+        return arities, compile_object(functions, **variant.options())
+
+
+class Request(NamedTuple):
+    """What to build a job for."""
+
+    shapes: Sequence[Shape]
+    target: str
+    compile: bool = True  # False: leave all the user's functions to CPython
+    fold: bool = True  # False: keep every pair, for the reducer itself
+    boxed: bool = False  # True: a pair has not fitted the layout that was planned
+    options: tuple[tuple[str, Any], ...] = ()  # the target's own, such as the Cell's design
+
+
+class Compiler(Protocol):
+    """The runtime's way back to the compiler, which it must not import."""
+
+    def columns(self, job: Job) -> tuple[str, ...]: ...
+
+    def has_built(self, job: Job, request: Request) -> bool: ...
+
+    def build(self, job: Job, request: Request) -> Built: ...

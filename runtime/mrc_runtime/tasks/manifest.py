@@ -1,0 +1,49 @@
+"""What the runtime needs to know of a plan. A build folder holds it as manifest.json."""
+
+from typing import Any, NamedTuple
+
+
+class Stage(NamedTuple):
+    """How one of the user's functions runs."""
+
+    compiled: bool = False
+    refusal: str = ""  # where and why it did not compile
+    sequential: bool = False  # it must run in order, in the process that loaded the program
+    pure: bool = True  # it may run twice
+
+
+class Manifest(NamedTuple):
+    target: str
+    shapes: list[str]  # the repr of each input shape; the nth has the modules `map{n}`, from `map`
+    mapper: Stage
+    combiner: Stage | None  # None also where the plan dropped it
+    reducer: Stage | None  # None where nothing is grouped
+    boxed: bool  # the pairs that are grouped hold pickles, not the user's keys and values
+    keyed: bool  # the mapper reads its key
+    sink: str  # of the target's map tasks: "append", "dense" or "hash"
+    ordered: bool  # the fold's order matters
+    sizing: str
+    emits: str | None  # for each record, under static or declared sizing: a Python expression
+    arguments: list[str]  # the names that `emits` has for the record's key and value
+    heap_growth: int | None  # a pair's heap bytes are at most this times (record bytes + 1)
+    counters: list[str]
+    widths: dict[str, int]  # in bytes: "emitted", "pair", "key", "row", "slot" and "output"
+    dense_slots: int
+    has_heap: bool
+    sorts_as: str  # NumPy's type code, if a pair is just one integer key
+    faults: list[str]  # of mrc's own, which made a function fall back
+    cell: dict[str, Any]
+
+    def to_json(self) -> dict[str, Any]:
+        fields = self._asdict().items()
+        return {
+            name: field._asdict() if isinstance(field, Stage) else field for name, field in fields
+        }
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Manifest":
+        stages = {
+            role: fields[role] and Stage(**fields[role])
+            for role in ("mapper", "combiner", "reducer")
+        }
+        return cls(**{name: stages.get(name, fields[name]) for name in cls._fields})

@@ -1,0 +1,115 @@
+"""One run of one job: open the inputs, hand them to a target, and gather the figures."""
+
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack, redirect_stdout
+from importlib import import_module
+from time import perf_counter
+from typing import Any, NamedTuple
+
+from mrc_runtime.formats.batch import ListBatch, Output
+from mrc_runtime.formats.source import ReadOptions, Source
+from mrc_runtime.program.calls import Pair
+from mrc_runtime.program.job import Job
+from mrc_runtime.program.plain import run_hook, run_plain
+from mrc_runtime.program.tally import Skipped, Tally
+from mrc_runtime.settings import Settings
+from mrc_runtime.tasks.built import Built, Compiler, Request
+from mrc_runtime.timeline import Timeline
+
+_TARGETS = {"cell": "mrc_runtime.cell.run", "native": "mrc_runtime.native.run"}
+
+
+class Outcome(NamedTuple):
+    stats: dict[str, Any]
+    skipped: list[Skipped]
+    timeline: Timeline
+    notes: list[str]  # for the user: what fell back, the Cell's stage times
+
+
+class Run:
+    """What a target gets. It writes to `output`, and adds to `tally`, `stats` and `notes`."""
+
+    def __init__(
+        self,
+        job: Job,
+        sources: list[Source],
+        settings: Settings,
+        output: Output,
+        compiler: Compiler,
+    ) -> None:
+        self.job, self.sources, self.settings = job, sources, settings
+        self.output, self.compiler = output, compiler
+        self.tally = Tally(settings.skip_bad)
+        self.timeline = Timeline(simulated=settings.target == "cell")
+        self.stats: dict[str, Any] = {}
+        self.notes: list[str] = []
+        self._hooks: dict[str, list[Pair]] = {}
+        self._hook_tally = Tally()
+
+    def hook(self, name: str) -> list[Pair]:
+        """What a hook emits. It runs the first time only, however often the job starts over."""
+        if name not in self._hooks:
+            self._hooks[name] = run_hook(self.job, name, self._hook_tally)
+        return self._hooks[name]
+
+    def request(self, **choices: Any) -> Request:
+        shapes = list(dict.fromkeys(source.shape for source in self.sources))
+        shapes = shapes or self.job.input.likely_shapes()[:1]
+        return Request(shapes, self.settings.target, self.settings.compile != "never", **choices)
+
+    def build(self, **choices: Any) -> Built:
+        """The job, built for these inputs. `choices` are fields of `Request`."""
+        self.hook("mapper_setup")  # it may fill the tables that the mapper captures
+        built = self.compiler.build(self.job, self.request(**choices))
+        for role in ("mapper", "combiner", "reducer"):
+            stage = getattr(built.manifest, role)
+            if stage and stage.refusal:
+                self.note(f"the {role} ran in CPython: {stage.refusal}")
+        if built.manifest.faults:
+            self.stats["faults"] = built.manifest.faults
+        return built
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def start_over(self) -> None:
+        """Forget the work so far. Only a job whose mapper is pure may."""
+        self.tally = Tally(self.settings.skip_bad)
+        self.output.clear()
+
+    def outcome(self, seconds: float) -> Outcome:
+        tally = self.tally
+        stats = {
+            "seconds": seconds,
+            "target": self.settings.target,
+            "records": {
+                "compiled": tally.compiled,
+                "interpreted": tally.interpreted,
+                "skipped": len(tally.skipped),
+            },
+            "pairs": {"reserved": max(tally.reserved, tally.emitted), "emitted": tally.emitted},
+            "counters": dict(sorted({**tally.counters, **self._add_hook_counts()}.items())),
+        }
+        return Outcome(stats | self.stats, tally.skipped, self.timeline, self.notes)
+
+    def _add_hook_counts(self) -> dict[str, int]:
+        counted = self._hook_tally.counters.items()
+        return {name: self.tally.counters[name] + amount for name, amount in counted}
+
+
+def run_job(
+    job: Job, inputs: Sequence[Any], settings: Settings, output: Output, compiler: Compiler
+) -> Outcome:
+    started = perf_counter()
+    has_columns = job.input.likely_shapes()[0].kind == "csv"
+    options = ReadOptions(settings.encoding, compiler.columns(job) if has_columns else ())
+    with ExitStack() as cleanup:
+        run = Run(job, job.input.open(inputs, options, cleanup), settings, output, compiler)
+        cleanup.enter_context(redirect_stdout(sys.stderr))
+        if settings.target == "python":
+            output.write(ListBatch(run_plain(job, run.sources, run.tally)))
+        else:
+            getattr(import_module(_TARGETS[settings.target]), f"run_{settings.target}")(run)
+    return run.outcome(perf_counter() - started)
