@@ -22,7 +22,7 @@ def compression_of(name: str, head: bytes) -> str | None:
 
 
 def decompressed(name: str, kind: str, pieces: Iterator[bytes]) -> Iterator[bytes]:
-    """The standard `open`s of bz2 and lzma take a damaged later member for the end; this does not."""
+    """All members. `bz2.open` and `lzma.open` would take a damaged later one for the end."""
     start_member, damage = _codec(kind)
     member = start_member()
     try:

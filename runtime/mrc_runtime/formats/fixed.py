@@ -65,14 +65,19 @@ class FixedSource(IndexedSource):
     """Numbers in this machine's byte order."""
 
     def __init__(self, name: str, storage: Storage, shape: Shape) -> None:
-        count, ragged = divmod(storage.size, shape.stride)
-        if ragged:
-            raise DataError(
-                f"{name} ends in a partial record: {ragged} of {shape.stride} bytes, "
-                f"after {count} whole records"
-            )
+        count = self.count_whole(name, storage.size, shape.stride)
         super().__init__(name, shape, count, shape.stride)
         self._storage = storage
+
+    @staticmethod
+    def count_whole(name: str, size: int, stride: int) -> int:
+        count, ragged = divmod(size, stride)
+        if ragged:
+            raise DataError(
+                f"{name} ends in a partial record: {ragged} of {stride} bytes, "
+                f"after {count} whole records"
+            )
+        return count
 
     def read_into(self, buffer: memoryview, start: int) -> None:
         self._storage.read_into(buffer, start)

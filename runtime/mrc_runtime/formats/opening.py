@@ -50,7 +50,7 @@ class Opener:
         stored = self.binary(name, given, text=in_lines)
         if encoding not in ("utf-8", "utf-8-sig"):
             stored = self.spool.keep(name, _transcoded(name, stored.pieces(), encoding))
-        return stored.after(3) if stored.read(0, 3) == codecs.BOM_UTF8 else stored
+        return stored.without_byte_order_mark()
 
     def _in_place(self, path: str) -> Extent | None:
         if path == STANDARD_INPUT:

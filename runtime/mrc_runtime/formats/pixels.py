@@ -114,7 +114,7 @@ def _decode(name: str, stored: Extent) -> Any:
     from PIL import BmpImagePlugin, JpegImagePlugin, PngImagePlugin
 
     # The classes themselves, because `Image.open` has a lower limit on size that is process-wide.
-    readers = {
+    readers: dict[bytes, Any] = {
         b"BM": BmpImagePlugin.BmpImageFile,
         b"\x89P": PngImagePlugin.PngImageFile,
         b"\xff\xd8": JpegImagePlugin.JpegImageFile,

@@ -101,7 +101,8 @@ def _plain_npy(stored: Extent) -> tuple[Extent, Shape] | None:
 
     head = stored.read(0, 256)
     found = re.match(
-        rb"\{'descr': '(...)', 'fortran_order': False, 'shape': \((\d+),(?: ([1-9]\d{0,3}))?\), \} *\n",
+        rb"\{'descr': '(...)', 'fortran_order': False, "
+        rb"'shape': \((\d+),(?: ([1-9]\d{0,3}))?\), \} *\n",
         head[10:],
     )
     if not found or head[6:10] != bytes([1, 0, found.end(), 0]):

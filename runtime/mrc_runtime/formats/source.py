@@ -114,7 +114,7 @@ class Split(NamedTuple):
 
 
 def in_blocks(records: Iterator[tuple[Any, Any]], block: int | None) -> Iterator[tuple[Any, Any]]:
-    """Lists of up to `block` values, under their first key. One unreadable value spoils its list."""
+    """Lists of up to `block` values, under their first key. An unreadable one spoils its list."""
     return records if block is None else _blocks(records, block)
 
 

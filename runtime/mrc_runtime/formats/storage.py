@@ -49,6 +49,9 @@ class Extent(Storage):
         vars(rest).update(vars(self), _base=self._base + skipped, size=self.size - skipped)
         return rest
 
+    def without_byte_order_mark(self) -> "Extent":
+        return self.after(3) if self.read(0, 3) == b"\xef\xbb\xbf" else self
+
     def read_into(self, buffer: memoryview, start: int) -> None:
         while len(buffer):
             got = self.read_some((buffer,), start)
@@ -121,7 +124,8 @@ class Spool:
         if self._descriptor < 0:
             from tempfile import TemporaryFile
 
-            self._descriptor = self._cleanup.enter_context(TemporaryFile(buffering=0)).fileno()
+            file = self._cleanup.enter_context(TemporaryFile(buffering=0))  # noqa: SIM115
+            self._descriptor = file.fileno()
         while piece:
             written = os.pwrite(self._descriptor, piece, self._size)
             piece, self._size = piece[written:], self._size + written

@@ -44,7 +44,7 @@ class TextSource(Source):
         return len(self.spans(data, 0))
 
     def boundary(self, start: int, edge: int, stop: int) -> int:
-        """The first place at or after `edge` where a record can start, given that `start` is one."""
+        """The first place from `edge` on where a record can start. One starts at `start`."""
         at, reach = edge - 1, PEEK
         while at < stop:
             if (found := self.storage.read(at, min(at + reach, stop)).find(b"\n")) >= 0:
