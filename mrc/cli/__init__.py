@@ -1,0 +1,17 @@
+"""The `mrc` command. Nothing is imported here that a warm `mrc run` does not need."""
+
+import gc
+import sys
+
+# The commands beside `run`. Each is a Typer command function, imported only when it is needed.
+COMMANDS = {
+    "build": "mrc.cli.build:build",
+}
+
+
+def main() -> int:
+    # Start-up makes many objects and no garbage. Frozen, they cost nothing at exit either.
+    gc.disable()
+    from mrc.cli.process import run_command
+
+    return run_command(sys.argv[1:], COMMANDS)

@@ -4,6 +4,7 @@ import codecs
 import io
 import os
 import stat
+import sys
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
@@ -53,8 +54,6 @@ class Opener:
         return stored.without_byte_order_mark()
 
     def _in_place(self, path: str) -> Extent | None:
-        if path == STANDARD_INPUT:
-            return None
         try:
             status = os.stat(path)
             # Files under /proc claim to be empty, and those under /sys to fill a page.
@@ -83,8 +82,11 @@ class FileFormat(Format):
         for number, given in enumerate(inputs, 1):
             name = f"<input {number}>"
             if paths := _paths_in(given):
-                files = [file for path in paths for file in files_of(os.fsdecode(path))]
-                sources += [self.open_file(file, None, opener) for file in files]
+                for file in [file for path in paths for file in files_of(os.fsdecode(path))]:
+                    named = (
+                        ("<stdin>", _standard_input()) if file == STANDARD_INPUT else (file, None)
+                    )
+                    sources.append(self.open_file(*named, opener))
             elif isinstance(given, (bytes, bytearray)):
                 sources.append(self.open_file(name, io.BytesIO(given), opener))
             elif isinstance(given, (io.RawIOBase, io.BufferedIOBase)):
@@ -120,14 +122,21 @@ def _paths_in(given: Any) -> Sequence[Any]:
     return given if listed else []
 
 
+def _standard_input() -> Any:
+    if not hasattr(sys.stdin, "buffer"):
+        raise UsageError("cannot read standard input: it is closed")
+    return sys.stdin.buffer
+
+
 def _streamed(name: str, stream: Any) -> Iterator[bytes]:
     try:
         with ExitStack() as opened:
             if stream is None:
-                piped = name == STANDARD_INPUT
-                stream = opened.enter_context(open(0 if piped else name, "rb", closefd=not piped))
+                stream = opened.enter_context(open(name, "rb"))
             while piece := stream.read(PIECE):
                 yield piece
+            if piece is None:
+                raise DataError(f"cannot read {name}: it is set not to wait for data")
     except OSError as error:
         raise UsageError(f"cannot read {name}: {error.strerror or error}") from None
 

@@ -1,0 +1,48 @@
+"""The life of the process: signals, the choice of a command, and the exit status."""
+
+import gc
+import os
+import signal
+import sys
+from collections.abc import Mapping
+
+from mrc.cli import run
+from mrc.cli.options import parse_plain
+from mrc_runtime.errors import place_of
+
+
+def run_command(arguments: list[str], commands: Mapping[str, str]) -> int:
+    # Unfinished files have no name, so there is nothing to tidy, and the default action ends the
+    # run at once: a handler would have to wait for a long call in the interpreter to return.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    gc.freeze()
+    gc.enable()
+    try:
+        call = parse_plain(arguments[1:]) if arguments[:1] == ["run"] else None
+        if call is None:
+            from mrc.cli.application import dispatch
+
+            if isinstance(dispatched := dispatch(arguments, commands), int):
+                return dispatched
+            call = dispatched
+        run.run(call)
+    except BrokenPipeError as error:
+        if place_of(error):
+            return _failed(error)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # the reader has all that it wants
+    except BaseException as error:
+        return _failed(error)
+    return 0
+
+
+def _failed(error: BaseException) -> int:
+    import threading
+
+    from mrc.cli.failures import explain
+
+    message, status = explain(error)
+    print(message, file=sys.stderr, flush=True)
+    if threading.active_count() > 1:  # they may still run code that teardown would unload
+        os._exit(status)
+    return status
