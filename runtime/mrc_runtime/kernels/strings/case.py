@@ -12,11 +12,18 @@ from mrc_runtime.jit.intrinsics import (
     trailing_zeros,
     unlikely,
 )
-from mrc_runtime.jit.language import Ptr, inline, outline
+from mrc_runtime.jit.language import Const, Ptr, inline, outline
 from mrc_runtime.kernels.memory import arena_keep, arena_room
 from mrc_runtime.kernels.strings.case_tables import BLOCK, SIGMA, makes_sigma_final, mapping
-from mrc_runtime.kernels.strings.charsets import has_code
-from mrc_runtime.kernels.strings.utf8 import bytes_equal, read_code, step_back
+from mrc_runtime.kernels.strings.charsets import has_code, passing
+from mrc_runtime.kernels.strings.predicates import cased
+from mrc_runtime.kernels.strings.utf8 import (
+    bytes_equal,
+    characters,
+    read_code,
+    read_item,
+    step_back,
+)
 from mrc_runtime.kernels.text import Text, first_bits
 
 _GROWTH = 3  # no character's result has more times its bytes
@@ -55,7 +62,7 @@ def _small_sigma(text: Text, at: Ptr) -> int:
     return 0x82CF if is_final else 0x83CF
 
 
-def write_mapped(method: str, target: Ptr, text: Text, at: Ptr) -> Ptr:
+def _write_mapped(method: str, target: Ptr, text: Text, at: Ptr) -> Ptr:
     """Write what the character at `at` becomes, and up to 8 bytes in all."""
     code, width = read_code(at)
     if method == "lower" and unlikely(code == SIGMA):
@@ -71,7 +78,7 @@ def _one_by_one(method: str, text: Text) -> Text:
     start = target = arena_room(_GROWTH * text.size)
     at = text.data
     while at < text.end:
-        target = write_mapped(method, target, text, at)
+        target = _write_mapped(method, target, text, at)
         at += read_code(at)[1]
     arena_keep(target)
     return Text(start, target - start, False)
@@ -147,3 +154,35 @@ def upper(text: Text) -> Text:
 @inline
 def casefold(text: Text) -> Text:
     return _convert("casefold", text)
+
+
+def _write_as(method: str, target: Ptr, text: Text, at: Ptr, binary: Const[bool]) -> Ptr:
+    if binary or likely(at[0] < 0x80):
+        first: Final = ord("A" if method == "lower" else "a")
+        target[0] = at[0] ^ 32 * (first <= at[0] <= first + 25)
+        return target + 1
+    return _write_mapped(method, target, text, at)
+
+
+def recase(method: str, text: Text, binary: Const[bool]) -> Text:
+    """`method` is "title", "capitalize" or "swapcase"."""
+    start = target = arena_room(text.size if text.ascii else _GROWTH * text.size)
+    in_word = False
+    for character in characters(text):
+        at = character.data
+        code = read_item(text, at)[0]
+        if method != "swapcase":
+            if in_word:
+                target = _write_as("lower", target, text, at, binary)
+            else:
+                target = _write_as("title", target, text, at, binary)
+            in_word = method == "capitalize" or has_code(cased(binary), code)
+        elif has_code(passing("isupper", binary), code):
+            target = _write_as("lower", target, text, at, binary)
+        elif has_code(passing("islower", binary), code):
+            target = _write_as("upper", target, text, at, binary)
+        else:
+            copy_bytes(target, at, 4)
+            target += character.size
+    arena_keep(target)
+    return Text(start, target - start, text.ascii)

@@ -31,6 +31,27 @@ class Charset(NamedTuple):
     def is_narrow(self) -> bool:
         return not self.ranges or self.ranges[-1][1] < 128
 
+    @property
+    def has_all_wide(self) -> bool:
+        return self.inverse.is_narrow
+
+    @property
+    def of_one_byte(self) -> "Charset":
+        """The members that matter where each item is a byte. Only sets for bytes end by 255."""
+        return self if self.ranges and self.ranges[-1][1] < 256 else self.narrow
+
+    @comptime
+    def union(self, other: "Charset") -> "Charset":
+        return from_ranges(self.ranges + other.ranges)
+
+    @comptime
+    def without(self, other: "Charset") -> "Charset":
+        return self.inverse.union(other).inverse
+
+
+NOTHING = Charset(())
+WIDE = Charset(((128, (PLANES << 16) - 1),))
+
 
 @cache
 def plane(number: int) -> str:
@@ -72,8 +93,13 @@ def charset_of(members: str | bytes) -> Charset:
 
 @comptime
 @cache
-def passing(test: Callable[[str], bool]) -> Charset:
-    return from_runs(lambda characters: re.finditer(b"\x01+", bytes(map(test, characters))))
+def passing(method: str, binary: bool) -> Charset:
+    """The characters, or the bytes, of which a method such as "isalpha" is true."""
+    if binary:
+        return charset_of(bytes(n for n in range(128) if getattr(bytes([n]), method)()))
+    test = getattr(str, method)
+    planes = {"isspace": (0,), "isdecimal": (0, 1)}.get(method, range(PLANES))  # in everyday use
+    return from_runs(lambda every: re.finditer(b"\x01+", bytes(map(test, every))), planes)
 
 
 @comptime

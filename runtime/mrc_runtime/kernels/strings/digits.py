@@ -1,4 +1,4 @@
-"""Numbers as `repr` gives them. Each writer touches at most `LONGEST` bytes, and returns the end."""
+"""Numbers as `repr` gives them. A writer touches at most `LONGEST` bytes, and returns the end."""
 
 from mrc_runtime.jit.intrinsics import (
     address_of,
@@ -25,7 +25,7 @@ _FRACTION = (1 << 52) - 1
 
 @inline
 def _eight_digits(value: int) -> int:
-    """The digits of a value under 10 ** 8, one to a byte, the first lowest. All lanes divide at once."""
+    """The digits of a value under 10 ** 8, one to a byte, the first lowest."""
     high = unsigned_divide(value, 10000)
     fours = high | value - high * 10000 << 32
     hundreds = fours * 10486 >> 20 & 0x7F0000007F

@@ -2,10 +2,33 @@
 
 from collections.abc import Iterator
 
-from mrc_runtime.jit.intrinsics import bytes_between, likely, shift_down, trailing_zeros, unlikely
-from mrc_runtime.jit.language import Const, Ptr, inline, outline
-from mrc_runtime.kernels.strings.utf8 import bytes_equal
-from mrc_runtime.kernels.text import Text, first_bits
+from mrc_runtime.jit.intrinsics import (
+    bytes_between,
+    likely,
+    shift_down,
+    store_value,
+    unlikely,
+    unsigned_divide,
+)
+from mrc_runtime.jit.language import Const, Ptr, comptime, inline, outline
+from mrc_runtime.kernels.forms import TEXT
+from mrc_runtime.kernels.lists import (
+    checked_index,
+    item_address,
+    item_at,
+    item_size,
+    list_reverse,
+    new_list,
+    set_item_at,
+)
+from mrc_runtime.kernels.memory import allocate
+from mrc_runtime.kernels.strings.charsets import Charset, charset_of
+from mrc_runtime.kernels.strings.runs import run_end, runs
+from mrc_runtime.kernels.strings.searching import cuts, first_place, last_place
+from mrc_runtime.kernels.strings.utf8 import bytes_equal, read_item
+from mrc_runtime.kernels.task import task
+from mrc_runtime.kernels.text import Text
+from mrc_runtime.kernels.values import List
 
 
 @outline
@@ -22,38 +45,161 @@ def _wide_spaces(at: Ptr) -> int:
 
 
 @inline
-def _spaces(at: Ptr, ascii: bool, binary: Const[bool]) -> int:
-    if binary:
-        return bytes_between(at, 9, 13) | bytes_equal(at, 32)
-    found = bytes_between(at, 9, 13) | bytes_between(at, 28, 32)
-    if likely(ascii) or not bytes_equal(at, 0xC2) | bytes_between(at, 0xE1, 0xE3):
-        return found
-    return found | _wide_spaces(at)
-
-
-@outline
-def _long_word_end(at: Ptr, end: Ptr, ascii: bool, binary: Const[bool]) -> Ptr:
-    while at < end:
-        found = _spaces(at, ascii, binary)
-        if found:
-            return min(at + trailing_zeros(found), end)
-        at += 62  # the next block holds a space that this one cuts
-    return end
+def _in_words(kind: type, text: Text, at: Ptr) -> int:
+    if kind is bytes:
+        return ~(bytes_between(at, 9, 13) | bytes_equal(at, 32))
+    spaces = bytes_between(at, 9, 13) | bytes_between(at, 28, 32)
+    if likely(text.ascii) or not bytes_equal(at, 0xC2) | bytes_between(at, 0xE1, 0xE3):
+        return ~spaces
+    return ~(spaces | _wide_spaces(at))
 
 
 def words(text: Text, binary: Const[bool] = False) -> Iterator[Text]:
-    """`text.split()`. A word that a block cuts begins the next block, so blocks share no state."""
-    at, end = text.data, text.end
-    while at < end:
-        inside = ~_spaces(at, text.ascii, binary) & first_bits(end - at)
-        starts, stops = inside & ~(inside << 1), ~inside & inside << 1
-        stops_from = at
-        if unlikely(inside == -1):
-            stops_from, stops = _long_word_end(at, end, text.ascii, binary), 1
-        block, at = at, at + 64 if stops_from == at else stops_from
-        while stops:
-            start, stop = block + trailing_zeros(starts), stops_from + trailing_zeros(stops)
-            starts &= starts - 1
-            stops &= stops - 1
-            yield text.part(start, stop)
-        at += trailing_zeros(starts) - 64
+    """`text.split()`."""
+    for word in runs(text, _in_words, bytes if binary else str):  # noqa: UP028
+        yield word
+
+
+def first_words(text: Text, limit: int, binary: Const[bool]) -> Iterator[Text]:
+    """`text.split(None, limit)`."""
+    for word in words(text, binary):
+        yield word if limit else text.part(word.data, text.end)
+        if not limit:
+            return
+        limit -= 1
+
+
+def fields(text: Text, separator: Text, limit: int = -1) -> Iterator[Text]:
+    """`text.split(separator, limit)`."""
+    if unlikely(separator.size == 0):
+        raise ValueError
+    start = text.data
+    for cut in cuts(text, separator):
+        yield text.part(start, cut if limit else text.end)
+        if not limit:
+            return
+        start, limit = cut + separator.size, limit - (limit > 0)
+
+
+def lines(text: Text, keep_ends: bool, binary: Const[bool]) -> Iterator[Text]:
+    at = text.data
+    while at < text.end:
+        start, stop = at, run_end(_within_lines(binary), text, at)
+        at = stop
+        if at < text.end:
+            at += read_item(text, at)[1] + (at[0] == 13 and at + 1 < text.end and at[1] == 10)
+        yield text.part(start, at if keep_ends else stop)
+
+
+@comptime
+def _within_lines(binary: bool) -> Charset:
+    return charset_of("\n\r" if binary else "\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029").inverse
+
+
+# Lists of pieces. Nothing else is allocated while one is made, so it grows where it lies.
+
+
+@inline
+def open_list() -> List:
+    return new_list(TEXT, 0)
+
+
+@inline
+def add_piece(piece: Text) -> None:
+    store_value(allocate(item_size(TEXT)), piece)
+
+
+@inline
+def close_list(pieces: List) -> List:
+    pieces.size = pieces.capacity = unsigned_divide(task.arena - pieces.items, item_size(TEXT))
+    return pieces
+
+
+@inline
+def split(text: Text, separator: Text | None, limit: int, binary: Const[bool]) -> List:
+    pieces = open_list()
+    if separator is not None:
+        for piece in fields(text, separator, limit):
+            add_piece(piece)
+    elif limit < 0:
+        for piece in words(text, binary):
+            add_piece(piece)
+    else:
+        for piece in first_words(text, limit, binary):
+            add_piece(piece)
+    return close_list(pieces)
+
+
+def rsplit(text: Text, separator: Text | None, limit: int, binary: Const[bool]) -> List:
+    if separator is None:
+        pieces = split(text, None, -1, binary)
+        joined = pieces.size - limit  # the first words stay together
+        if limit >= 0 and joined > 0:
+            head = text.part(text.data, item_at(TEXT, pieces, joined - 1).end)
+            pieces.items = item_address(TEXT, pieces, joined - 1)
+            pieces.size = pieces.capacity = limit + 1
+            set_item_at(TEXT, pieces, 0, head)
+        return pieces
+    if separator.size == 0:
+        raise ValueError
+    pieces = open_list()
+    while limit:
+        cut = last_place(text, separator)
+        if not cut:
+            break
+        add_piece(text.part(cut + separator.size, text.end))
+        text, limit = text.part(text.data, cut), limit - (limit > 0)
+    add_piece(text)
+    list_reverse(TEXT, close_list(pieces))
+    return pieces
+
+
+def splitlines(text: Text, keep_ends: bool, binary: Const[bool]) -> List:
+    pieces = open_list()
+    for line in lines(text, keep_ends, binary):
+        add_piece(line)
+    return close_list(pieces)
+
+
+# Some of the pieces, without the list.
+
+
+@inline
+def piece_at(text: Text, separator: Text | None, index: int, binary: Const[bool]) -> Text:
+    """`text.split(separator)[index]`."""
+    if index < 0:
+        pieces = split(text, separator, -1, binary)
+        piece: Text = item_at(TEXT, pieces, checked_index(index, pieces.size))
+        return piece
+    if separator is None:
+        for piece in words(text, binary):
+            if index == 0:
+                return piece
+            index -= 1
+    else:
+        for piece in fields(text, separator):
+            if index == 0:
+                return piece
+            index -= 1
+    raise IndexError
+
+
+@inline
+def partition(text: Text, separator: Text) -> tuple[Text, Text, Text]:
+    if unlikely(separator.size == 0):
+        raise ValueError
+    cut = first_place(text, separator)
+    return _around(text, cut, separator.size) if cut else _around(text, text.end, 0)
+
+
+@inline
+def rpartition(text: Text, separator: Text) -> tuple[Text, Text, Text]:
+    if unlikely(separator.size == 0):
+        raise ValueError
+    cut = last_place(text, separator)
+    return _around(text, cut, separator.size) if cut else _around(text, text.data, 0)
+
+
+@inline
+def _around(text: Text, cut: Ptr, size: int) -> tuple[Text, Text, Text]:
+    return text.part(text.data, cut), text.part(cut, cut + size), text.part(cut + size, text.end)

@@ -11,8 +11,11 @@ from mrc_runtime.jit.intrinsics import (
     trailing_zeros,
     unlikely,
 )
-from mrc_runtime.jit.language import Ptr, inline, outline
+from mrc_runtime.jit.language import Ptr, Replay, inline, outline
 from mrc_runtime.kernels.text import Text, first_bits
+
+# Finding a character by its number takes a scan. A loop of scans this long would lose to CPython.
+_FARTHEST = 1 << 13
 
 
 @inline
@@ -62,10 +65,10 @@ def width_of(lead: int) -> int:
 @inline
 def step_back(at: Ptr) -> Ptr:
     """The start of the character that ends at `at`."""
-    at -= 1
-    while is_continuation(at[0]):
-        at -= 1
-    return at
+    width = 1
+    while is_continuation(at[-width]):
+        width += 1
+    return at + -width
 
 
 @inline
@@ -80,6 +83,17 @@ def read_code(at: Ptr) -> tuple[int, int]:
     if lead < 0xF0:
         return (lead & 15) << 12 | rest, 3
     return (lead & 7) << 18 | rest << 6 | at[3] & 63, 4
+
+
+@inline
+def read_item(text: Text, at: Ptr) -> tuple[int, int]:
+    """As `read_code`; of bytes, one byte."""
+    return (at[0], 1) if likely(at[0] < 0x80 or text.ascii) else read_code(at)
+
+
+@inline
+def item_before(text: Text, at: Ptr) -> Ptr:
+    return at + -1 if text.ascii else step_back(at)
 
 
 def write_code(at: Ptr, code: int) -> Ptr:
@@ -115,6 +129,8 @@ def length(text: Text) -> int:
 
 @outline
 def _skip_characters(data: Ptr, size: int, count: int) -> Ptr:
+    if min(count, size) > _FARTHEST:
+        raise Replay
     for done in range(0, size, 64):
         starts = _starts(data + done, size - done)
         if count < count_ones(starts):
