@@ -6,6 +6,7 @@ import sys
 # The commands beside `run`. Each is a Typer command function, imported only when it is needed.
 COMMANDS = {
     "build": "mrc.cli.build:build",
+    "compare": "mrc.cli.compare:compare",
 }
 
 

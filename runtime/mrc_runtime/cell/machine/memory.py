@@ -35,9 +35,12 @@ class MainMemory:
     def __init__(self) -> None:
         self.used = self.peak = 0
 
-    def claim(self, size: int) -> None:
+    def claim(self, size: int) -> int:
+        """Returns how many of the bytes have never been in use."""
         self.used += size
-        self.peak = max(self.peak, self.used)
+        fresh = max(self.used - self.peak, 0)
+        self.peak += fresh
+        return fresh
 
     def release(self, size: int) -> None:
         self.used -= size

@@ -54,13 +54,6 @@ class Thread:
         yield self.run(self.ppe.system.system_call)
         register.send(bits)
 
-    def allocate(self, size: int) -> Event:
-        """Take `size` bytes from the system, and fault their pages in."""
-        system = self.ppe.system
-        self.ppe.chip.memory.claim(size)
-        pages = -(-size // system.page_bytes)
-        return self.run(system.allocation + pages * system.page_fault, "allocation")
-
     def exit(self) -> None:
         self.ppe.sleep(self)
 
@@ -92,6 +85,11 @@ class Ppe:
         """The stalls in touching places spread evenly over `span` bytes."""
         hits = min(self.rules.cache_bytes / max(span, 1), 1)
         return accesses * (hits * self.rules.cache_hit + (1 - hits) * self.rules.cache_miss)
+
+    def allocating(self, size: int) -> float:
+        """Take `size` bytes, at this cost. Released pages are used again; new ones fault."""
+        pages = self.chip.memory.claim(size) / self.system.page_bytes
+        return self.system.allocation + pages * self.system.page_fault
 
     def wake(self, thread: Thread) -> None:
         self._advance()

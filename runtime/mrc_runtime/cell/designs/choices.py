@@ -1,0 +1,88 @@
+"""A design is a set of techniques. The same stages run them all."""
+
+from typing import NamedTuple
+
+from mrc_runtime.cell.machine.profile import Profile, load_profile
+from mrc_runtime.errors import UsageError
+from mrc_runtime.settings import Settings
+
+MOST_PARTITIONS = 4096
+LEAST_DATA_BYTES = 16 << 10
+
+
+class Design(NamedTuple):
+    # The paper's five.
+    event_controller: bool = True
+    implicit_partitioning: bool = True
+    preallocation: bool = True
+    large_sort: bool = True
+    constant_values: bool = True
+    # The reference's own.
+    values_apart: bool = False
+    # Ours.
+    folding: bool = False
+    bounds: bool = False
+    multiway_merge: bool = False
+    merge_path: bool = False
+    prefaulting: bool = False
+
+
+DESIGNS = {
+    "paper": Design(),
+    "reference": Design(False, False, False, False, False, values_apart=True),
+    "tuned": Design(
+        folding=True, bounds=True, multiway_merge=True, merge_path=True, prefaulting=True
+    ),
+}
+
+
+class Setup(NamedTuple):
+    profile: Profile
+    spes: int
+    design: Design
+    partitions: int
+
+    @property
+    def options(self) -> tuple[tuple[str, int], ...]:
+        """What the task modules depend on, for `Request.options`."""
+        store = self.profile.spe
+        data_bytes = store.store_bytes - store.code_bytes
+        return (("data_bytes", data_bytes), *self.design._asdict().items())
+
+
+def techniques(design: Design) -> list[str]:
+    """What `--without` can switch off."""
+    return [name.replace("_", "-") for name, used in design._asdict().items() if used]
+
+
+def set_up(settings: Settings) -> Setup:
+    profile = load_profile(settings.machine)
+    if profile.spe.store_bytes - profile.spe.code_bytes < LEAST_DATA_BYTES:
+        raise UsageError(
+            f"{settings.machine}: a local store needs {LEAST_DATA_BYTES} bytes besides its code"
+        )
+    if profile.spe.tags < 32 or profile.spe.list_elements < 3:
+        raise UsageError(f"{settings.machine}: the tasks need 32 tags and lists of 3 elements")
+    if settings.design not in DESIGNS:
+        raise UsageError(f"design must be one of {', '.join(DESIGNS)}, not {settings.design!r}")
+    design = DESIGNS[settings.design]
+    for name in settings.without:
+        if name not in (known := techniques(DESIGNS[settings.design])):
+            raise UsageError(
+                f"the {settings.design} design cannot go without {name!r}; it has {', '.join(known)}"
+            )
+        design = design._replace(**{name.replace("-", "_"): False})
+    most = profile.chip.spes
+    spes = _count("spes", settings.spes, most, most, f" on the machine {profile.name}")
+    partitions = _count("partitions", settings.partitions, most, MOST_PARTITIONS)
+    if settings.partitions is not None and design.implicit_partitioning:
+        raise UsageError(
+            "partitions is for the reference design, or for one without implicit-partitioning"
+        )
+    return Setup(profile, spes, design, partitions)
+
+
+def _count(name: str, given: int | None, default: int, most: int, where: str = "") -> int:
+    if given is not None and (not isinstance(given, int) or not 1 <= given <= most):
+        raise UsageError(f"{name} must be from 1 to {most}{where}, not {given!r}")
+    return given or default

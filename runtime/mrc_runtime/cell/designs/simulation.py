@@ -1,0 +1,48 @@
+"""One job on one simulated chip: what all of its stages share."""
+
+from typing import Any
+
+from simpy import Event
+
+from mrc_runtime.cell.designs.choices import Setup
+from mrc_runtime.cell.designs.controller import Controller
+from mrc_runtime.cell.designs.cores import PpeCore
+from mrc_runtime.cell.machine.chip import Activity, Chip
+from mrc_runtime.timeline import Timeline
+
+STAGES = ("runahead", "map", "partition", "quicksort", "mergesort", "reduce")
+
+
+class Simulation:
+    def __init__(self, setup: Setup, timeline: Timeline | None) -> None:
+        self.setup, self.design = setup, setup.design
+        self.chip = Chip(setup.profile, setup.spes, timeline)
+        self.env, self.memory = self.chip.env, self.chip.memory
+        controller = Controller(self.chip, self.design.event_controller)
+        self.on_spe, self.on_ppe = controller.on_spe, controller.on_ppe
+        self._serve = controller.serve
+        self.stages = dict.fromkeys(STAGES, 0.0)
+        self.allocation_requests = 0
+        self.outgrown = dict.fromkeys(("records", "keys"), 0)  # those that had to go to the PPE
+        self.rough = False
+        self._accounted = 0.0
+
+    def end_stage(self, stage: str) -> None:
+        """Where stages overlap, the time goes to the earliest that has not ended."""
+        self.stages[stage] += self.env.now - self._accounted
+        self._accounted = self.env.now
+
+    def claim(self, size: int) -> Event:
+        """Have the PPE take memory, and fault its pages in."""
+
+        def service(core: PpeCore) -> Activity[None]:
+            core.claim(size)
+            yield from core.pay("control")
+
+        return self._serve(service)
+
+    def results(self, events: list[Event]) -> Activity[list[Any]]:
+        results = []
+        for event in events:
+            results.append((yield event))
+        return results
