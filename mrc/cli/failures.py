@@ -82,7 +82,8 @@ def _fault(error: BaseException) -> str:
 def _users_frames(error: BaseException) -> list[traceback.FrameSummary]:
     """The calls in the user's own files, the outermost first, without repeats."""
     frames = {}
-    for frame in traceback.extract_tb(error.__traceback__):
+    # An exception from a worker process has lost its traceback, and brings its frames along.
+    for frame in getattr(error, "mrc_frames", None) or traceback.extract_tb(error.__traceback__):
         path = os.path.abspath(frame.filename)
         loaded = linecache.cache.get(frame.filename, ())[1:2] == (None,)  # so, the program
         foreign = path.startswith(_OURS + _LIBRARIES) or path == os.path.abspath(sys.argv[0])

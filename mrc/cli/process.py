@@ -16,6 +16,7 @@ def run_command(arguments: list[str], commands: Mapping[str, str]) -> int:
     # run at once: a handler would have to wait for a long call in the interpreter to return.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+    _fill_closed_streams()
     gc.freeze()
     gc.enable()
     try:
@@ -34,6 +35,15 @@ def run_command(arguments: list[str], commands: Mapping[str, str]) -> int:
     except BaseException as error:
         return _failed(error)
     return 0
+
+
+def _fill_closed_streams() -> None:
+    """Otherwise the next file to be opened would become one, and receive what is printed."""
+    for descriptor, name in enumerate(("stdin", "stdout", "stderr")):
+        if getattr(sys, name) is None:
+            # Opened the wrong way round, stdin and stdout still fail when they are used.
+            os.open(os.devnull, os.O_RDONLY if name == "stdout" else os.O_WRONLY)
+            setattr(sys, name, os.fdopen(descriptor, "w" if descriptor else "r", closefd=False))
 
 
 def _failed(error: BaseException) -> int:

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import Any
 
 from mrc.cli.options import Call, parameters, size, whole_number
@@ -24,16 +24,14 @@ def run(call: Call) -> None:
     _refuse_overwriting(call, inputs)
     if not call.inputs and os.isatty(0):
         print("reading standard input; Ctrl-D ends it", file=sys.stderr)
-    with ExitStack() as files:
-        standard_output = files.enter_context(_results_only())
-        path = call.last("output")
-        output = files.enter_context(writing(standard_output if path in (None, "-") else str(path)))
-        # All are tried before the job, so that a wrong path does not cost its work.
-        side_paths = {name: call.options[name][-1] for name in _SIDE_FILES if name in call.options}
-        for side_path in side_paths.values():
-            with Destination(side_path):
-                pass
-        outcome = compiled.run_into(output, inputs, given)
+    side_paths = {name: call.options[name][-1] for name in _SIDE_FILES if name in call.options}
+    for side_path in side_paths.values():
+        with Destination(side_path):  # so that a wrong path does not cost the job's work
+            pass
+    path = call.last("output")
+    with writing(1 if path is None or path == "-" else path) as output:
+        with _printing_to_stderr():
+            outcome = compiled.run_into(output, inputs, given)
         for name, side_path in side_paths.items():
             _write_side_file(name, side_path, outcome)
     for line in _summary(outcome, call):
@@ -83,17 +81,16 @@ def _same_file(path: str, other: str) -> bool:
 
 
 @contextmanager
-def _results_only() -> Iterator[int]:
-    """A descriptor for standard output. What the program or its children print goes to stderr."""
-    try:
-        results = os.dup(1)
-    except OSError:
-        raise UsageError("standard output is closed") from None
+def _printing_to_stderr() -> Iterator[None]:
+    """Keep standard output for results, whatever the program, a library or a child prints."""
+    results, printer = os.dup(1), sys.stdout
     os.dup2(2, 1)
-    sys.stdout = sys.stderr
+    sys.stdout = sys.stderr  # for good: the program may still print at exit
     try:
-        yield results
+        yield
     finally:
+        printer.flush()
+        os.dup2(results, 1)
         os.close(results)
 
 

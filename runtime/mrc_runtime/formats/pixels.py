@@ -36,7 +36,11 @@ class Pixels(FileFormat):
         if getattr(values, "ndim", 0) in (2, 3) and values.dtype == "u1":
             from PIL import Image
 
-            values = Image.fromarray(values)
+            listed = values.shape[1:] == (3,)  # pixels, not a grey image that is three wide
+            try:
+                values = Image.fromarray(values[None] if listed else values)
+            except TypeError:
+                raise DataError(f"{name}: no image has the shape {values.shape}") from None
         if "PIL.Image" in sys.modules and isinstance(values, sys.modules["PIL.Image"].Image):
             return self._decoded(name, values, opener)
         if getattr(values, "ndim", 0) == 3:

@@ -1,0 +1,152 @@
+"""What a program means, on the plain loop that defines it."""
+
+import math
+from datetime import date
+from pathlib import PurePath
+
+import pytest
+
+import mrc
+from mrc import emit
+from mrc_runtime.errors import DataError, ProgramError, UsageError, place_of
+from mrc_runtime.formats.source import SECTION_BYTES
+
+
+def run(job, *inputs, **settings):
+    return mrc.compile(job, target="python", **settings).run(*inputs)
+
+
+def gather(key, values):
+    emit(key, list(values))
+
+
+def grouped(keys):
+    """Each group's key, and the indices of its members."""
+    return list(
+        run(mrc.Job(lambda index, key: emit(key, index), gather, input=mrc.Records()), keys)
+    )
+
+
+def test_an_emit_takes_a_snapshot():
+    def mapper(_, line):
+        parts = {"seen": [line]}
+        emit(line, (parts,))
+        parts["seen"].clear()
+
+    assert list(run(mrc.Job(mapper), ["a"])) == [("a", ({"seen": ["a"]},))]
+
+
+def test_yield_and_emit_are_one_and_helpers_may_emit():
+    def helper(line):
+        mrc.emitIntermediate(line)
+
+    def mapper(_, line):
+        yield line, 1
+        helper(line)
+        yield line
+
+    assert list(run(mrc.Job(mapper), ["a"])) == [("a", 1), ("a", None), ("a", None)]
+
+
+def test_without_a_reducer_pairs_keep_input_order():
+    assert run(mrc.Job(lambda _, line: emit(line)), ["b", "a"], ["b"]).keys == ["b", "a", "b"]
+
+
+def test_values_come_by_input_then_record_then_emit():
+    def mapper(_, line):
+        for letter in line:
+            emit(None, letter)
+
+    def reducer(_, letters):
+        emit(len(letters), "".join(letters) + "".join(letters))
+
+    assert list(run(mrc.Job(mapper, reducer), ["dc", "b"], ["a"])) == [(4, "dcbadcba")]
+
+
+def test_keys_order_by_kind_and_inside_tuples():
+    tuples = [(), (None,), (1,), (1, "a"), ("a",), ((),)]
+    ordered = [None, -math.inf, 1, 1.5, 2**70, math.nan, "B", "a", "é", b"a", *tuples]
+    ordered += [date.min, date.max, PurePath("a")]
+    assert repr([key for key, _ in grouped(ordered[::-1])]) == repr(ordered)
+
+
+def test_equal_keys_are_one_group_under_the_first():
+    keys = [1.0, float("nan"), True, (float("nan"),), 1, float("nan"), (float("nan"),)]
+    assert repr(grouped(keys)) == "[(1.0, [0, 2, 4]), (nan, [1, 5]), ((nan,), [3, 6])]"
+
+
+def test_a_key_that_cannot_be_grouped_is_an_error():
+    with pytest.raises(DataError, match="hashable and orderable"):
+        grouped([1j, 2j])
+
+
+def test_a_combiner_runs_once_per_key_in_each_section_of_each_input():
+    def combiner(key, ones):
+        emit(key, len(ones))
+
+    job = mrc.Job(lambda *_: emit("lines", 1), gather, combiner=combiner)
+    quarter = "x" * (SECTION_BYTES // 4 - 1)
+    assert run(job, [quarter] * 6, ["x"]).to_dict() == {"lines": [4, 2, 1]}
+
+
+def test_hooks_state_counters_and_the_inputs_name(tmp_path):
+    seen = []
+
+    def mapper(_, line):
+        seen.append(line)
+        mrc.count("letters", len(line))
+        emit(mrc.input_name(), len(seen))
+
+    (path := tmp_path / "a.txt").write_text("ab\nc\n")
+    job = mrc.Job(
+        mapper,
+        gather,
+        mapper_setup=lambda: seen.append("first"),
+        mapper_finish=lambda: emit("~", len(seen)),
+        reducer_setup=lambda: emit("before"),
+        reducer_finish=lambda: emit("after"),
+    )
+    result = run(job, path)
+    assert list(result) == [("before", None), (str(path), [2, 3]), ("~", [3]), ("after", None)]
+    assert result.stats["counters"] == {"letters": 3}
+
+
+def test_an_exception_stays_itself_and_the_first_is_reported():
+    with pytest.raises(ValueError, match="'x'") as caught:
+        run(mrc.Job(lambda _, line: emit(int(line))), ["1", "x", "y"])
+    assert place_of(caught.value) == ("mapper", "<input 1>, line 2", "'x'")
+
+
+def test_a_skipped_record_leaves_no_emits():
+    def mapper(_, line):
+        emit(line)
+        emit(int(line))
+
+    result = run(mrc.Job(mapper), ["1", "x"], skip_bad=1)
+    assert (result.keys, [bad.raw for bad in result.skipped]) == (["1", 1], [b"x\n"])
+
+
+@pytest.mark.parametrize("declared", [1, 3])
+def test_a_wrong_declared_count_is_an_error_at_the_first_record_that_shows_it(declared):
+    job = mrc.Job(lambda _, line: [emit(letter) for letter in line])
+    job.setEmitNum(declared)
+    assert len(run(job, ["a" * declared])) == declared
+    with pytest.raises(DataError, match=rf"(?s)setEmitNum\({declared}\).*emitted 2.*line 2"):
+        run(job, ["a" * declared, "ab", ""])
+
+
+def test_parameters_have_the_type_of_their_default(tmp_path):
+    (program := tmp_path / "p.py").write_text(
+        "import mrc\nGIVEN = mrc.param('x', 0.5), mrc.param('on', False)\n"
+        "def mapper(*_): yield GIVEN"
+    )
+    compiled = mrc.compile(program, target="python")
+    assert repr(list(compiled.run([""], x="2", on="yes"))) == "[(2.0, True)]"
+    assert list(compiled.run([""])) == [(0.5, False)]
+    with pytest.raises(UsageError, match="must be of type float"):
+        compiled.run([""], x="many")
+
+
+def test_an_emit_outside_a_job_is_the_programs_fault():
+    with pytest.raises(ProgramError, match="outside a running job"):
+        emit("a")
