@@ -82,6 +82,7 @@ def test_a_field_may_be_long():
         "name\tamount\nZoë\t1.5\nLi\t2\n",
         '"name","amount"\n"Zoë","1.5"\n"Li","2"\n',
         'name, amount\nZoë, "1.5"\nLi, 2\n',
+        'name, amount\nZoë,"1.5"\nLi, 2\n',
         "amount,name\n1.5,Zoë\n2,Li\n",
         " Name ,AMOUNT\xa0\nZoë,1.5\nLi,2\n",
         "\n\nname,amount\n\nZoë,1.5\n , \n,\nLi,2\n\n\n",
@@ -140,6 +141,14 @@ def test_what_is_malformed_or_ambiguous_names_its_cause(text, columns, message):
 
 def test_an_exact_name_wins_and_unread_columns_may_repeat():
     assert values(mrc.Csv(), b"a,A,b,b\n1,2,3,4\n", columns=("A",))[0]["A"] == "2"
+
+
+def test_a_row_of_totals_is_neither_counted_nor_dropped_unasked():
+    text = b"name,item,amount\nLi,nut,1\nLu,bolt,2\nTotal,,3\r\n,,\n\n"
+    with pytest.raises(DataError, match=r"line 4: .* totals.*footer=1"):
+        values(mrc.Csv(), text)
+    assert [len(values(mrc.Csv(footer=lines), text)) for lines in (0, 1, 2, 9)] == [3, 2, 1, 0]
+    assert len(values(mrc.Csv(), text.replace(b"Total,,", b"Total,oil,"))) == 3
 
 
 def test_a_missing_column_lists_those_that_exist():

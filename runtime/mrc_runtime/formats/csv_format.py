@@ -8,7 +8,7 @@ from mrc_runtime.errors import DataError, ProgramError
 from mrc_runtime.formats.opening import LONGEST_RECORD, FileFormat, Opener, at_least
 from mrc_runtime.formats.shapes import Shape
 from mrc_runtime.formats.source import Source
-from mrc_runtime.formats.storage import PIECE, Reader, Storage
+from mrc_runtime.formats.storage import PIECE, Extent, Reader, Storage
 
 if TYPE_CHECKING:
     from mrc_runtime.formats.csv_header import Header
@@ -18,7 +18,8 @@ class Csv(FileFormat):
     """Each row as a dict from column name to `str`.
 
     The delimiter and the header are found unless `delimiter` and `skip` (lines above the header)
-    give them. `columns` names the columns of a file that has no header.
+    give them. `columns` names the columns of a file that has no header. `footer` is the number of
+    lines under the data; without it, a last row that looks like totals is an error.
     """
 
     def __init__(
@@ -26,6 +27,7 @@ class Csv(FileFormat):
         *,
         delimiter: str | None = None,
         skip: int = 0,
+        footer: int | None = None,
         columns: Sequence[str] | None = None,
         block: int | None = None,
     ) -> None:
@@ -34,6 +36,7 @@ class Csv(FileFormat):
         if delimiter is not None and not (one_byte and delimiter not in '"\r\n\0'):
             raise ProgramError(f"delimiter= takes one ASCII character, not {delimiter!r}")
         self.delimiter, self.skip = delimiter, at_least(0, "skip", skip)
+        self.footer = None if footer is None else at_least(0, "footer", footer)
         self.columns = tuple(columns or ())
         if columns is not None and (
             isinstance(columns, str)
@@ -52,14 +55,15 @@ class Csv(FileFormat):
     def open_values(self, name: str, values: Any, opener: Opener) -> Source:
         from mrc_runtime.formats.values import open_rows
 
-        def from_text(text: Storage) -> Source:
+        def from_text(text: Extent) -> Source:
             return self._source(name, text, opener)
 
         return open_rows(name, values, self.block, opener.spool, from_text, as_text=True)
 
-    def _source(self, name: str, text: Storage, opener: Opener) -> Source:
+    def _source(self, name: str, text: Extent, opener: Opener) -> Source:
         import csv
 
+        from mrc_runtime.formats.csv_footer import refuse_totals, without_footer
         from mrc_runtime.formats.csv_rows import CsvSource
 
         csv.field_size_limit(max(csv.field_size_limit(), 2 * LONGEST_RECORD))
@@ -67,7 +71,11 @@ class Csv(FileFormat):
         if header.spaced or header.lone_returns:
             text = opener.spool.keep(name, _in_plain_dialect(name, text, header))
             header = self._header(name, text, opener)
-        return CsvSource(name, text, header, self.block, opener.options.encoding)
+        text = without_footer(text, header, self.footer or 0)
+        source = CsvSource(name, text, header, self.block, opener.options.encoding)
+        if self.footer is None:
+            refuse_totals(source, header)
+        return source
 
     def _header(self, name: str, text: Storage, opener: Opener) -> "Header":
         from mrc_runtime.formats.csv_header import HeaderSearch

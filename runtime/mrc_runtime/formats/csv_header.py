@@ -22,8 +22,9 @@ class Header(NamedTuple):
     end: int  # the offset of the first row of data
     widths: frozenset[int]  # how many fields a row may have; those past the columns are empty
     origin: str  # for messages: what named the columns
-    spaced: bool = False  # a space follows every delimiter
+    spaced: bool = False  # a space follows each delimiter, and is not part of the field
     lone_returns: bool = False  # rows end in CR alone
+    first_rows: Sequence[list[str]] = ()
 
 
 class _Row(NamedTuple):
@@ -80,6 +81,7 @@ class HeaderSearch:
         widths = {named, len(columns), *(max(len(row.cells), named) for row in data[:1])}
         origin = f"the header on line {header.line}"
         found = Header(columns, table.delimiter, header.end, frozenset(widths), origin)
+        found = found._replace(first_rows=[row.cells for row in data])
         return self._with_habits(found, table.rows[at:])
 
     def without_header(self, columns: tuple[str, ...]) -> Header:
@@ -91,15 +93,10 @@ class HeaderSearch:
         )
 
     def _with_habits(self, header: Header, rows: list[_Row]) -> Header:
-        later = [cell for row in rows for cell in row.cells[1:] if cell]
+        spaces = [[cell[0] == " " for cell in row.cells[1:] if cell] for row in rows]
+        spaced = any(map(any, spaces[1:])) and any(spaces[0]) and all(spaces[0])
         ends = {row.end for row in rows}
         lines = [line for line, end in zip(self._lines, self._offsets[1:]) if end in ends]
-        spaced = (
-            len(rows) > 1
-            and bool(later)
-            and all(cell.startswith(" ") for cell in later)
-            and f'{header.delimiter}" '.encode() not in b"".join(lines)
-        )
         lone_returns = bool(lines) and all(line.endswith(b"\r") for line in lines[:-1] or lines)
         return header._replace(spaced=spaced, lone_returns=lone_returns)
 

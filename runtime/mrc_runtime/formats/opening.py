@@ -57,7 +57,8 @@ class Opener:
         try:
             status = os.stat(path)
             # Files under /proc claim to be empty, and those under /sys to fill a page.
-            if not stat.S_ISREG(status.st_mode) or not (status.st_size and status.st_blocks):
+            made_up = status.st_size in (0, 4096) and not status.st_blocks
+            if made_up or not stat.S_ISREG(status.st_mode):
                 return None
             descriptor = os.open(path, os.O_RDONLY)
         except OSError as error:

@@ -44,10 +44,13 @@ class Extent(Storage):
     def __init__(self, name: str, descriptor: int, base: int, size: int) -> None:
         self.name, self._descriptor, self._base, self.size = name, descriptor, base, size
 
-    def after(self, skipped: int) -> "Extent":
-        rest = object.__new__(type(self))
-        vars(rest).update(vars(self), _base=self._base + skipped, size=self.size - skipped)
-        return rest
+    def after(self, start: int) -> "Extent":
+        return self.between(start, self.size)
+
+    def between(self, start: int, stop: int) -> "Extent":
+        part = object.__new__(type(self))
+        vars(part).update(vars(self), _base=self._base + start, size=stop - start)
+        return part
 
     def without_byte_order_mark(self) -> "Extent":
         return self.after(3) if self.read(0, 3) == b"\xef\xbb\xbf" else self

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 from mrc_runtime.errors import UsageError
 from mrc_runtime.formats.objects import ObjectSource
 from mrc_runtime.formats.source import Source
-from mrc_runtime.formats.storage import Extent, Spool, Storage
+from mrc_runtime.formats.storage import Extent, Spool
 
 if TYPE_CHECKING:
     from mrc_runtime.formats.lines import Lines
@@ -57,7 +57,7 @@ def open_rows(
     values: Any,
     block: int | None,
     spool: Spool,
-    from_text: Callable[[Storage], Source],
+    from_text: Callable[[Extent], Source],
     as_text: bool,
 ) -> Source:
     """Strings are a file's lines. A table's rows become dicts. Other values are already parsed."""
