@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 
     from numpy.typing import NDArray
 
-    from mrc.library.compiled import Outcome
     from mrc_runtime.program.tally import Skipped
+    from mrc_runtime.tasks.run import Outcome
 
 _ROWS_SHOWN = 20
 

@@ -98,6 +98,7 @@ class HeaderSearch:
         ends = {row.end for row in rows}
         lines = [line for line, end in zip(self._lines, self._offsets[1:]) if end in ends]
         lone_returns = bool(lines) and all(line.endswith(b"\r") for line in lines[:-1] or lines)
+        lone_returns &= b"\r\r\n" not in b"".join(self._lines)  # CRLF, translated once too often
         return header._replace(spaced=spaced, lone_returns=lone_returns)
 
     def _by_columns(self, wanted: Sequence[str]) -> tuple[_Table, int] | None:

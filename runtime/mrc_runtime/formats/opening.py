@@ -84,10 +84,8 @@ class FileFormat(Format):
             name = f"<input {number}>"
             if paths := _paths_in(given):
                 for file in [file for path in paths for file in files_of(os.fsdecode(path))]:
-                    named = (
-                        ("<stdin>", _standard_input()) if file == STANDARD_INPUT else (file, None)
-                    )
-                    sources.append(self.open_file(*named, opener))
+                    stream = _standard_input() if file == STANDARD_INPUT else None
+                    sources.append(self.open_file("<stdin>" if stream else file, stream, opener))
             elif isinstance(given, (bytes, bytearray)):
                 sources.append(self.open_file(name, io.BytesIO(given), opener))
             elif isinstance(given, (io.RawIOBase, io.BufferedIOBase)):

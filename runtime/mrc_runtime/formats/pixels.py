@@ -14,7 +14,7 @@ from mrc_runtime.formats.storage import PIECE, Extent, Reader, Storage
 _RGB = Shape("tuple", (Field("u1", 0), Field("u1", 1), Field("u1", 2)), 3)
 _BGR = _RGB._replace(fields=_RGB.fields[::-1])
 _MOST_BUFFERS = 1024  # that one system call takes
-MOST_DECODED_PIXELS = 1 << 29
+MOST_DECODED_PIXELS = 1 << 28
 
 
 class Pixels(FileFormat):
