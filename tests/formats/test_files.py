@@ -6,6 +6,7 @@ import io
 import lzma
 import os
 import random
+import shutil
 import threading
 from contextlib import ExitStack
 
@@ -113,6 +114,13 @@ def test_a_truncated_or_damaged_archive_is_never_a_shorter_input(tmp_path, suffi
         path.write_bytes(content)
         with pytest.raises(DataError, match=r"a\.\w+ is (truncated|not intact)"):
             values(LINES, path)
+
+
+@pytest.mark.parametrize("kind", ["gztar", "zip"])
+def test_an_archive_of_files_is_not_read_as_text(tmp_path, kind):
+    (tmp_path / "a.txt").write_text("a")
+    with pytest.raises(DataError, match="unpack it"):
+        values(LINES, shutil.make_archive(tmp_path / "all", kind, tmp_path, "a.txt"))
 
 
 def test_raw_records_that_begin_like_an_archive_are_records():

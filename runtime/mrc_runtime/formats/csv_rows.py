@@ -31,15 +31,17 @@ class CsvSource(TextSource):
 
     def value(self, raw: bytes) -> dict[str, str]:
         text = raw.decode()
+        lines = 1 + text.rstrip().count("\n")
+        swallowed = f", so {lines:,} lines became one row" * (lines > 1)
         if self._ends_quoted(raw):
-            raise ValueError("a quoted field is never closed")
+            raise ValueError(f"a quoted field is never closed{swallowed}")
         try:
             # Text after a closing quote is harmless in one line. Across lines it shows that a
             # stray quote has swallowed other rows.
             (fields,) = self._parse(text, strict="\n" in text)
         except csv.Error:
             raise ValueError(
-                "a quote is not closed where its field ends"
+                f"a quote is not closed where its field ends{swallowed}"
                 if "\n" in text
                 else "a carriage return stands in a field that is not quoted"
             ) from None

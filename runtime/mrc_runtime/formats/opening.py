@@ -49,6 +49,11 @@ class Opener:
         """The input in UTF-8, without a byte-order mark. What did not decode stays invalid."""
         encoding = _known(self.options.encoding)
         stored = self.binary(name, given, text=in_lines)
+        head = stored.read(0, 262)
+        if head[257:] == b"ustar" and b"\0" in head:
+            raise DataError(f"{name} is a tar archive, not text: unpack it first")
+        if head.startswith(b"PK\3\4"):
+            raise DataError(f"{name} is a zip archive or a workbook: unpack it, or save it as text")
         if encoding not in ("utf-8", "utf-8-sig"):
             stored = self.spool.keep(name, _transcoded(name, stored.pieces(), encoding))
         return stored.without_byte_order_mark()
