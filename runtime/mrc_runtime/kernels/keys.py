@@ -1,9 +1,11 @@
 """Comparing and hashing the keys of pairs, word by word."""
 
+from collections.abc import Iterator
+
 from mrc_runtime.jit.intrinsics import below, likely, load_int, swap_bytes
-from mrc_runtime.jit.language import Ptr, inline, outline, unrolled
+from mrc_runtime.jit.language import Const, Ptr, inline, outline, unrolled
 from mrc_runtime.kernels.forms import HEAD, REAL, SIGNED, TAIL, WORD, Layout
-from mrc_runtime.kernels.pairs import stored_text
+from mrc_runtime.kernels.pairs import Values, stored_text
 from mrc_runtime.kernels.task import task
 from mrc_runtime.kernels.text import mix, mix_two, text_compare, text_equal, text_hash
 
@@ -83,3 +85,13 @@ def run_end(layout: Layout, start: Ptr, stop: Ptr) -> Ptr:
         if last + step < stop and key_equal(layout, start, last + step):
             last += step
     return last + width
+
+
+def each_run(layout: Layout, distinct: Const[bool] = False) -> Iterator[tuple[Values, Ptr]]:
+    """Each run of equal keys from `task.input` on, and its end."""
+    start = task.input
+    while start < task.input_end:
+        stop = start + layout.width if distinct else run_end(layout, start, task.input_end)
+        yield Values(start, (stop - start) // layout.width), stop
+        start = stop
+    task.input = start

@@ -20,10 +20,10 @@ from mrc_runtime.kernels.forms import Form
 from mrc_runtime.kernels.lists import append, each_item, new_list
 from mrc_runtime.kernels.memory import claim, copy_to_end
 from mrc_runtime.kernels.tables import insert, items_of, new_table
+from mrc_runtime.kernels.task import MARSHAL_VERSION
 from mrc_runtime.kernels.text import Text, first_bits, is_ascii
 from mrc_runtime.kernels.values import inject
 
-VERSION = 2  # the last without back-references
 _DIGIT_BITS = 15
 _CODES = {
     "text": "u",
@@ -39,7 +39,7 @@ _CODES = {
 
 @comptime
 def _dumped(form: Form) -> bytes:
-    return marshal.dumps(form.constant, VERSION)
+    return marshal.dumps(form.constant, MARSHAL_VERSION)
 
 
 @inline

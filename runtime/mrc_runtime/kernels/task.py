@@ -2,6 +2,9 @@
 
 from mrc_runtime.jit.language import Ptr, Struct, context
 
+# Python objects cross in this version of `marshal`: the last without back-references.
+MARSHAL_VERSION = 2
+
 
 class Task(Struct):
     """An entry works from `input` to `input_end`. If it raises, `input` is where to go on."""
@@ -27,7 +30,8 @@ class Task(Struct):
     arena: Ptr
     arena_end: Ptr
 
-    captured: Ptr  # the tables and the input's name, which `load_captured` put in the arena
+    captured: Ptr  # the tables that `load_tables` built
+    input_name: Ptr  # marshalled
     counters: Ptr  # a word for each counter, then one for the record in hand
 
     # What a runahead clone has counted.

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 from mrc_runtime.jit.intrinsics import (
     address_of,
+    below,
     bytes_between,
     compare_bytes,
     likely,
     load_int,
     multiply_high,
     swap_bytes,
-    below,
 )
 from mrc_runtime.jit.language import Ptr, inline, outline
 

@@ -33,7 +33,7 @@ def blank(form: Form) -> Any:
     if form.is_text:
         return Text(Ptr(0), 0, True)
     if form.kind == "union":
-        return (0, *blank(Form("tuple", form.members)))
+        return (0, blank(form.members[0]), *blank(form.rest))
     if form.kind == "tuple":
         return (blank(form.members[0]), *blank(form.rest)) if form.members else ()
     if form.kind in ("set", "dict"):

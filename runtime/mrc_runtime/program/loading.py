@@ -48,6 +48,8 @@ class _Siblings:
             yield
         finally:
             sys.dont_write_bytecode = writes_bytecode
+            # From here on a user's `select.py` must not stand in for one that mrc imports.
+            sys.path.append(sys.path.pop(sys.path.index(self.folder)))
             self.names = {name for name in sys.modules.keys() - before if self._holds(name)}
             for module in self.modules():
                 linecache.cache.pop(str(module.__file__), None)

@@ -1,6 +1,6 @@
 """The plain loop: what a job means. Every target gives its answer, and replays through it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from reprlib import repr as short
 from types import GeneratorType
 from typing import Any
@@ -18,11 +18,21 @@ def run_plain(job: Job, sources: Iterable[Source], tally: Tally) -> list[Pair]:
     for source in sources:
         for section in source.whole().cut(SECTION_BYTES):
             mapped = map_split(job, section, tally)
-            pairs += reduce_groups(job, "combiner", group(mapped), tally) if job.combiner else mapped
-    pairs += run_hook(job, "mapper_finish", tally)
-    output = run_hook(job, "reducer_setup", tally)
-    output += reduce_groups(job, "reducer", group(pairs), tally) if job.groups else pairs
-    return output + run_hook(job, "reducer_finish", tally)
+            pairs += (
+                reduce_groups(job, "combiner", group(mapped), tally) if job.combiner else mapped
+            )
+    return reduce_plain(job, pairs, lambda name: run_hook(job, name, tally), tally)
+
+
+def reduce_plain(
+    job: Job, pairs: list[Pair], hook: Callable[[str], list[Pair]], tally: Tally
+) -> list[Pair]:
+    """All that follows the last record."""
+    pairs = pairs + hook("mapper_finish")
+    if not job.groups:
+        return pairs
+    first = hook("reducer_setup")
+    return first + reduce_groups(job, "reducer", group(pairs), tally) + hook("reducer_finish")
 
 
 def map_split(job: Job, split: Split, tally: Tally) -> list[Pair]:
@@ -51,9 +61,11 @@ def map_split(job: Job, split: Split, tally: Tally) -> list[Pair]:
     return pairs
 
 
-def reduce_groups(job: Job, role: str, groups: Iterable[tuple[Any, Any]], tally: Tally) -> list[Pair]:
+def reduce_groups(
+    job: Job, role: str, groups: Iterable[tuple[Any, Any]], tally: Tally
+) -> list[Pair]:
     """What the job's combiner or reducer emits for `groups`."""
-    reducer: Function = getattr(job, role) or _identity
+    reducer: Function = getattr(job, role) or identity
     with collecting() as emitted:
         for key, values in groups:
             try:
@@ -78,6 +90,6 @@ def run_hook(job: Job, name: str, tally: Tally) -> list[Pair]:
     return emitted.pairs
 
 
-def _identity(key: Any, values: Iterable[Any]) -> Iterator[Pair]:
+def identity(key: Any, values: Iterable[Any]) -> Iterator[Pair]:
     for value in values:
         yield key, value

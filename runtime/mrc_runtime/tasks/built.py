@@ -15,8 +15,6 @@ from mrc_runtime.tasks.cache import cached
 from mrc_runtime.tasks.fingerprint import digest, toolchain
 from mrc_runtime.tasks.manifest import Manifest
 
-CAPTURED = "captured.marshal"
-
 
 class Variant(NamedTuple):
     """A target's own way to compile modules: see `jit.backend.compile_object`."""
@@ -35,6 +33,10 @@ class Built:
 
     def has(self, name: str) -> bool:
         return f"{name}.py" in self.files
+
+    def captured(self, task: str) -> bytes | None:
+        """The marshalled tables of the task "map", "runahead", "reduce" or "finish"."""
+        return self.files.get(f"{task}.tables")
 
     def suffix(self, shape: Shape) -> str:
         """Ends the names of the modules that read records of this shape."""

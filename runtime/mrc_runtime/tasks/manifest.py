@@ -20,16 +20,18 @@ class Manifest(NamedTuple):
     reducer: Stage | None  # None where nothing is grouped
     boxed: bool  # the pairs that are grouped hold pickles, not the user's keys and values
     keyed: bool  # the mapper reads its key
-    sink: str  # of the target's map tasks: "append", "dense" or "hash"
+    sink: str  # "append", or the table of a fold: "dense" or "hash"
     ordered: bool  # the fold's order matters
     sizing: str
     emits: str | None  # for each record, under static or declared sizing: a Python expression
     arguments: list[str]  # the names that `emits` has for the record's key and value
     heap_growth: int | None  # a pair's heap bytes are at most this times (record bytes + 1)
-    counters: list[str]
-    widths: dict[str, int]  # in bytes: "emitted", "pair", "key", "row", "slot" and "output"
+    counters: dict[str, list[str]]  # by task: "map", "reduce" and "finish"
+    widths: dict[str, int]  # bytes of "pair", "key", "sorted", "slot", and of what each task emits
+    clone: str | None  # source for `program.derived.define`, where sizing may need it
+    fold: str | None  # likewise, where the plan has a fold
     dense_slots: int
-    has_heap: bool
+    has_heap: bool  # the pairs that are grouped may point to one
     sorts_as: str  # NumPy's type code, if a pair is just one integer key
     faults: list[str]  # of mrc's own, which made a function fall back
     cell: dict[str, Any]

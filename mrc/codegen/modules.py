@@ -1,0 +1,70 @@
+"""Which task modules a plan needs, and what each template is given."""
+
+import marshal
+from collections.abc import Iterator
+
+from mrc.codegen.rendering import render
+from mrc.lowering.entries import Lowering
+from mrc.plan.planner import Plan, output_layout
+from mrc_runtime.kernels.exchange import has_tsv
+from mrc_runtime.kernels.task import MARSHAL_VERSION
+
+File = tuple[str, bytes]
+
+
+def render_modules(plan: Plan) -> dict[str, bytes]:
+    return dict(sorted(_files(plan)))
+
+
+def _files(plan: Plan) -> Iterator[File]:
+    on_cell = plan.request.target == "cell"
+    yield "layout.py", render("layout", plan)
+    if mapper := plan.mapper.lowered:
+        yield from _tables("map", mapper)
+        if plan.fold_sink:
+            yield from _maps(plan, "map_fold", mapper, plan.fold_sink)
+        if on_cell or not plan.fold_sink:
+            yield from _maps(plan, "map", mapper, "append")
+        if plan.boxed or not plan.job.groups:
+            yield _output(plan, "map", mapper)
+    if clone := plan.runahead.lowered:
+        yield from _tables("runahead", clone)
+        yield from _maps(plan, "runahead", clone, "count")
+    if plan.folding and plan.terms:
+        yield "fold.py", render("fold", plan, source=plan.terms.lowering.sources[0])
+    if plan.job.groups:
+        yield from (
+            (f"{name}.py", render(name, plan)) for name in ("accept", "sort", "merge", "export")
+        )
+    elif on_cell:
+        yield "accept.py", render("accept", plan)
+    reducers = {
+        "finish": plan.finish.lowered,
+        "reduce": None if plan.sorts_rows else plan.reducer.lowered,
+    }
+    for name, lowering in reducers.items():
+        if lowering:
+            values = {"name": name, "lowering": lowering, "source": lowering.sources[0]}
+            yield f"{name}.py", render("reduce", plan, over_rows=name == "finish", **values)
+            yield _output(plan, name, lowering)
+            yield from _tables(name, lowering)
+
+
+def _maps(plan: Plan, name: str, lowering: Lowering, sink: str) -> Iterator[File]:
+    declared = None if sink == "count" else plan.job.emits_per_record
+    for n, (shape, source) in enumerate(zip(plan.request.shapes, lowering.sources)):
+        values = {"shape": shape, "source": source, "lowering": lowering, "declared": declared}
+        yield f"{name}{n or ''}.py", render("map", plan, sink=sink, **values)
+
+
+def _output(plan: Plan, producer: str, lowering: Lowering) -> File:
+    layout = output_layout(lowering)
+    has_lines = has_tsv(layout.key) and has_tsv(layout.value)
+    return f"{producer}_output.py", render(
+        "output", plan, producer=producer, layout=layout, has_lines=has_lines
+    )
+
+
+def _tables(name: str, lowering: Lowering) -> Iterator[File]:
+    if lowering.tables:
+        yield f"{name}.tables", marshal.dumps(lowering.tables, MARSHAL_VERSION)

@@ -1,0 +1,49 @@
+"""Jinja, set up for Python source."""
+
+import os
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from mrc.plan.planner import Plan
+from mrc_runtime.kernels.forms import Form
+
+
+def python(value: Any) -> str:
+    """Source for a value: its repr, without the fields of a NamedTuple that have their defaults."""
+    defaults = getattr(value, "_field_defaults", None)
+    if defaults is None or isinstance(value, Form):
+        return repr(value)
+    fields = {
+        name: each
+        for name, each in value._asdict().items()
+        if name not in defaults or repr(each) != repr(defaults[name])
+    }
+    return (
+        f"{type(value).__name__}({', '.join(f'{name}={each!r}' for name, each in fields.items())})"
+    )
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("mrc_templates", "."),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["py"] = python
+    return environment
+
+
+def render(template: str, plan: Plan, **values: Any) -> bytes:
+    code = getattr(plan.job.mapper, "__code__", None)
+    name = os.path.basename(code.co_filename) if code else "a job"
+    # A file's name is the user's text, and it lands in a docstring.
+    origin = "".join(letter if letter.isalnum() or letter in "._- " else "?" for letter in name)
+    text = (
+        _environment().get_template(f"{template}.py.j2").render(plan=plan, origin=origin, **values)
+    )
+    return text.lstrip().encode()

@@ -1,0 +1,84 @@
+"""Values that a function reaches outside itself: constants, tables and other objects."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from mrc.lowering.body import Body
+from mrc.lowering.code import Value
+from mrc.lowering.convert import const, tuple_of
+from mrc.lowering.lattice import join
+from mrc.lowering.refusal import Refusal
+from mrc.lowering.types import (
+    INT_MAX,
+    INT_MIN,
+    UINT_MAX,
+    Const,
+    Dict,
+    Int,
+    List,
+    LongTuple,
+    Object,
+    Set,
+    Site,
+    Tuple,
+    Type,
+    general,
+)
+from mrc_runtime.kernels import captured
+
+_ATOMS = (type(None), bool, int, float, str, bytes)
+_TABLES = {list: List, tuple: LongTuple, set: Set, frozenset: Set, dict: Dict}
+_SHORT_TUPLE = 32
+
+
+def lift(body: Body, value: Any) -> Value:
+    """A live Python object, as the compiled function sees it."""
+    if type(value) in _ATOMS:
+        return const(value)
+    if type(value) is tuple and len(value) <= _SHORT_TUPLE:
+        return tuple_of([lift(body, item) for item in value])
+    if type(value) not in _TABLES:
+        return Value(Object(value))
+    tables = body.module.inference.tables
+    if id(value) not in tables:
+        tables[id(value)] = value, _type_of_all(body, [value], 0)
+    type_ = tables[id(value)][1]
+    slot = list(tables).index(id(value))
+    return Value(type_, body.code(captured.table, type_.form, str(slot)))
+
+
+def _type_of_all(body: Body, values: Iterable[Any], depth: int) -> Type:
+    """One type for many values, with one site for all their lists, and so on inwards."""
+    if depth > 8:
+        raise Refusal("M104", "a captured table is nested too deeply")
+    alike: dict[tuple[type, int], list[Any]] = {}
+    for value in values:
+        short = type(value) is tuple and len(value) <= _SHORT_TUPLE
+        alike.setdefault((type(value), len(value) if short else -1), []).append(value)
+    return join(*(_type_of_alike(body, *key, group, depth) for key, group in alike.items()))
+
+
+def _type_of_alike(body: Body, kind: type, length: int, values: list[Any], depth: int) -> Type:
+    if kind is int:
+        low, high = min(values), max(values)
+        if low < INT_MIN or high > (INT_MAX if low < 0 else UINT_MAX):
+            raise Refusal("M104", "a captured table holds an integer of more than 64 bits")
+        return Int(low, high)
+    if kind is str:
+        Const("".join(values))  # which refuses surrogates
+        return general(Const(max(values, key=lambda text: len(text.encode()))))
+    if kind in _ATOMS:
+        return general(Const(values[0]))
+    if length >= 0:
+        return Tuple(tuple(_type_of_all(body, column, depth + 1) for column in zip(*values)))
+    if kind not in _TABLES:
+        raise Refusal("M104", f"a captured table holds a {kind.__name__}")
+    lengths = set(map(len, values))
+    site = Site(0, body.module.inference.grew, lengths.pop() if len(lengths) == 1 else None)
+    site.members = [_type_of_all(body, (item for table in values for item in table), depth + 1)]
+    if kind is dict:
+        site.members.append(
+            _type_of_all(body, (v for table in values for v in table.values()), depth + 1)
+        )
+    site.frozen = True
+    return _TABLES[kind](site)

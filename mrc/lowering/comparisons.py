@@ -1,0 +1,112 @@
+"""Comparisons, identity and membership."""
+
+import ast
+import operator
+from functools import partial
+
+from mrc.lowering import operations
+from mrc.lowering.body import Body
+from mrc.lowering.code import Value
+from mrc.lowering.conditions import and_or, negate
+from mrc.lowering.convert import const, is_member, tuple_of
+from mrc.lowering.flow import dispatch
+from mrc.lowering.refusal import Refusal
+from mrc.lowering.registry import method_of, syntax
+from mrc.lowering.types import BOOL, NONE, Bool, Const, Object, Union, general, members
+from mrc.lowering.walk import evaluate
+
+SYMBOLS: dict[type, str] = {
+    ast.Eq: "==",
+    ast.NotEq: "!=",
+    ast.Lt: "<",
+    ast.LtE: "<=",
+    ast.Gt: ">",
+    ast.GtE: ">=",
+}
+_ON_CONSTANTS = dict(
+    zip(
+        SYMBOLS.values(),
+        (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge),
+    )
+)
+_KINDS = {bool: float, int: float, float: float, frozenset: set}  # what can be equal to what
+_KNOWN = (type(None), float, str, bytes, tuple, list, set, dict)
+
+
+@syntax(ast.Compare)
+def _chain(body: Body, node: ast.Compare) -> Value:
+    def from_link(position: int, left: Value) -> Value:
+        op, operand = type(node.ops[position]), node.comparators[position]
+        if (
+            op in (ast.In, ast.NotIn)
+            and isinstance(operand, (ast.List, ast.Set))
+            and all(isinstance(item, ast.Constant) for item in operand.elts)
+            and (isinstance(operand, ast.List) or left.type.python in (str, int, float, bytes))
+        ):
+            right = tuple_of([evaluate(body, item) for item in operand.elts])  # as CPython does
+        else:
+            right = operations.solid(body, evaluate(body, operand))
+        passed = _link(body, op, left, right)
+        if position == len(node.ops) - 1:
+            return passed
+        return and_or(body, True, passed, partial(from_link, position + 1, right))
+
+    return from_link(0, operations.solid(body, evaluate(body, node.left)))
+
+
+def _link(body: Body, op: type, left: Value, right: Value) -> Value:
+    if op in SYMBOLS:
+        return compare(body, SYMBOLS[op], left, right)
+    if op in (ast.In, ast.NotIn):
+        passed = operations.invoke(body, right, "__contains__", left)
+    else:
+        passed = _identical(body, left, right)
+    return negate(passed) if op in (ast.NotIn, ast.IsNot) else passed
+
+
+def compare(body: Body, symbol: str, left: Value, right: Value) -> Value:
+    """A type takes part through `__compare__(left, right, symbol)`, for operands of one kind."""
+
+    def of_members(left: Value, right: Value) -> Value:
+        if folded := operations.fold(body, _ON_CONSTANTS[symbol], [left, right]):
+            return folded
+        kinds = [_KINDS.get(value.type.python, value.type.python) for value in (left, right)]
+        if (
+            symbol in ("==", "!=")
+            and kinds[0] != kinds[1]
+            and all(kind in _KNOWN for kind in kinds)
+        ):
+            return const(symbol == "!=")
+        if (
+            isinstance(left.type, Object)
+            and isinstance(right.type, Object)
+            and type in kinds
+            and symbol in ("==", "!=")
+        ):
+            return const((left.type == right.type) == (symbol == "=="))
+        if kinds[0] != kinds[1] or not method_of(left.type, "__compare__"):
+            raise Refusal("M103", f"`{left.type} {symbol} {right.type}` is not compiled")
+        return operations.invoke(body, left, "__compare__", right, const(symbol))
+
+    return dispatch(body, [left, right], of_members)
+
+
+def _identical(body: Body, left: Value, right: Value) -> Value:
+    if left.type == NONE and right.type != NONE:
+        left, right = right, left
+    if right.type == NONE and isinstance(left.type, Union):
+        return Value(BOOL, is_member(left, NONE)) if NONE in members(left.type) else const(False)
+
+    def of_members(left: Value, right: Value) -> Value:
+        if isinstance(general(left.type), Bool) and isinstance(general(right.type), Bool):
+            return compare(body, "==", left, right)
+        singular = [
+            isinstance(v.type, Object)
+            or (isinstance(v.type, Const) and type(v.type.value) in (bool, type(None)))
+            for v in (left, right)
+        ]
+        if not any(singular):
+            raise Refusal("M103", f"`is` on a {left.type} depends on how CPython shares objects")
+        return const(left.type == right.type)
+
+    return dispatch(body, [left, right], of_members)

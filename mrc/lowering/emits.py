@@ -1,0 +1,158 @@
+"""Emits, `yield`, and the other calls that mrc gives to programs."""
+
+import ast
+
+from mrc.lowering import operations
+from mrc.lowering.body import Body, Reach
+from mrc.lowering.code import Value, bare
+from mrc.lowering.convert import coerce, const, held, parts_of
+from mrc.lowering.expressions import plain, unpack
+from mrc.lowering.flow import dispatch
+from mrc.lowering.loops import each
+from mrc.lowering.refusal import Refusal
+from mrc.lowering.registry import function, syntax
+from mrc.lowering.types import (
+    TEXT,
+    Choice,
+    Const,
+    Container,
+    Dict,
+    Generator,
+    Int,
+    LazyList,
+    List,
+    LongTuple,
+    Set,
+    Tuple,
+    Type,
+    children,
+    storable,
+)
+from mrc.lowering.walk import evaluate
+from mrc_runtime.kernels import captured, records, values
+from mrc_runtime.program import calls, derived
+
+_NONE, _ONE = const(None), const(1)
+
+
+@function(calls.emit, raw=True)
+def emit(body: Body, key: Value, value: Value = _NONE) -> None:
+    module, place = body.module, body.place()
+    inference = module.inference
+    inference.emit_sites[place] = None
+    grew = [
+        inference.learn((*place, part), _emittable(v.type)) for part, v in enumerate((key, value))
+    ]
+    if any(grew):
+        inference.grew.append(place)
+    if not inference.grew:  # otherwise this pass is thrown away, and `pair` may not hold them yet
+        passed = (_as_emitted(body, *both) for both in zip((key, value), module.pair))
+        body.line(f"emit({', '.join(map(bare, passed))})")
+    module.emits += 1
+
+
+def _as_emitted(body: Body, value: Value, type_: Type) -> str:
+    if isinstance(type_, Choice):
+        return body.code(values.inject, type_.form, str(type_.constants.index(value.type)), "None")
+    return coerce(body, value, type_)
+
+
+def _emittable(type_: Type) -> Type:
+    """Refuse what would come back from a pair as another class, such as a frozenset or a Counter."""
+    if isinstance(storable(type_), Container) and (
+        type(type_) not in (List, LongTuple, Set, Dict)
+        or (isinstance(type_, Set) and type_.site.frozen)
+    ):
+        raise Refusal("M105", f"a {type_} is emitted")
+    if type_.is_handle:
+        raise Refusal("M105", f"a {type_} is emitted")
+    for child in children(type_):
+        _emittable(child)
+    return type_
+
+
+@function(derived.reserve, raw=True)
+def _reserve(body: Body, count: Value = _ONE, *texts: Value) -> None:
+    def reserve(count: Value) -> Value:
+        if count.type.python not in (int, bool):
+            raise Refusal("M103", f"a count is a {count.type}")
+        return body.call(_NONE.type, records.reserve, count, safe=True)
+
+    dispatch(body, [count], reserve)
+    for text in texts:
+        text = held(body, text)
+        body.call(_NONE.type, records.reserve_heap, storable(text.type).form, text.code, count)
+
+
+@syntax(ast.Yield)
+def _yield(body: Body, node: ast.Yield) -> Value:
+    _give(body, plain(body, evaluate(body, node.value)) if node.value else _NONE)
+    return _NONE
+
+
+@syntax(ast.YieldFrom)
+def _yield_from(body: Body, node: ast.YieldFrom) -> Value:
+    statements = (each for each in ast.walk(body.origin.node) if isinstance(each, ast.Expr))
+    if not any(statement.value is node for statement in statements):
+        raise Refusal("M101", "the value of `yield from` is used")
+    each(body, evaluate(body, node.value), lambda item: _give(body, item))
+    return _NONE
+
+
+def _give(body: Body, value: Value) -> None:
+    if body.yield_emits:
+        emit_yielded(body, value)
+    else:
+        before, now = body.yielded, body.reach
+        known = before.exactly is not None and now.exactly is not None
+        body.yielded = Reach(
+            before.least + now.least, (before.exactly or 0) + (now.exactly or 0) if known else None
+        )
+        body.yields.append(body.end(value))
+
+
+def emit_yielded(body: Body, pair: Value) -> None:
+    def of_member(pair: Value) -> Value:
+        if pair.type.python in (tuple, list):
+            # A pair of the wrong length fails outside the function, where none of its handlers is.
+            if isinstance(pair.type, Tuple):
+                emit(body, *parts_of(pair)) if len(pair.type.items) == 2 else body.fail()
+            else:
+                body.fail_if(f"{operations.held_length(body, pair)} != 2")
+                emit(body, *unpack(body, pair, 2))
+        else:
+            emit(body, pair)
+        return _NONE
+
+    dispatch(body, [pair], of_member)
+
+
+def emit_returned(body: Body, value: Value) -> Value:
+    """What a mapper or reducer returns counts only if it is a generator."""
+    if isinstance(value.type, Generator) and not isinstance(value.type, LazyList):
+        if not value.type.is_users or body.on_assign or body.origin.yields:
+            raise Refusal("M105", "an iterator is returned")
+        each(body, value, lambda item: emit_yielded(body, item))
+    return _NONE
+
+
+@function(calls.count)
+def _count(body: Body, name: Value, amount: Value = _ONE) -> None:
+    if not (
+        isinstance(name.type, Const)
+        and name.type.python is str
+        and amount.type.python in (int, bool)
+    ):
+        raise Refusal("M102", "`count` is compiled for a constant name and an integer amount")
+    counters = body.module.inference.counters
+    if name.type.value not in counters:
+        counters.append(name.type.value)
+    signed = coerce(body, amount, Int()) if amount.type.python is int else amount
+    body.call(_NONE.type, records.count, str(counters.index(name.type.value)), signed, "COUNTERS")
+
+
+@function(calls.input_name)
+def _input_name(body: Body) -> Value:
+    if not body.module.reads_input:
+        body.fail()
+    return body.call(TEXT, captured.input_name)

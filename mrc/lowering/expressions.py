@@ -1,0 +1,219 @@
+"""Constants, tuples, operators, items, attributes and calls."""
+
+import ast
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from mrc.lowering import operations, variables
+from mrc.lowering.body import Body
+from mrc.lowering.code import Value
+from mrc.lowering.conditions import test
+from mrc.lowering.convert import const, parts_of, tuple_of
+from mrc.lowering.flow import dispatch
+from mrc.lowering.names import own_nodes
+from mrc.lowering.refusal import Refusal
+from mrc.lowering.registry import method_of, syntax
+from mrc.lowering.types import Const, Generator, Object, Tuple, Type
+from mrc.lowering.walk import evaluate
+
+OPERATORS: dict[type, str] = {
+    ast.Add: "add",
+    ast.Sub: "sub",
+    ast.Mult: "mul",
+    ast.Div: "truediv",
+    ast.FloorDiv: "floordiv",
+    ast.Mod: "mod",
+    ast.Pow: "pow",
+    ast.LShift: "lshift",
+    ast.RShift: "rshift",
+    ast.BitAnd: "and",
+    ast.BitOr: "or",
+    ast.BitXor: "xor",
+    ast.MatMult: "matmul",
+    ast.USub: "neg",
+    ast.UAdd: "pos",
+    ast.Invert: "invert",
+}
+_NUMBERS = (bool, int, float)
+
+# Rules that see a whole arithmetic expression first, such as one whose high bits are masked away.
+SHORTCUTS: list[Callable[[Body, ast.BinOp], Value | None]] = []
+
+
+@dataclass(frozen=True)
+class Slice(Type):
+    """`a:b:c` in a subscript, held as the tuple of its three parts."""
+
+    items: tuple[Type, ...]
+    python = slice
+
+
+@syntax(ast.Constant)
+def _constant(body: Body, node: ast.Constant) -> Value:
+    if isinstance(node.value, (complex, type(...))):
+        raise Refusal("M104", f"{node.value!r} has no native form")
+    return const(node.value)
+
+
+def spread(body: Body, nodes: list[ast.expr]) -> list[Value]:
+    """The values of a display or of arguments, where `*x` must have a length known now."""
+    values: list[Value] = []
+    for node in nodes:
+        if isinstance(node, ast.Starred):
+            values += unpack(body, evaluate(body, node.value), None)
+        else:
+            values.append(evaluate(body, node))
+    return values
+
+
+def unpack(body: Body, value: Value, count: int | None) -> tuple[Value, ...]:
+    """The items of `value`, of which there must be `count`, or a number known now."""
+
+    def of_member(value: Value) -> Value:
+        if not isinstance(value.type, Tuple):
+            return operations.invoke(body, value, "__unpack__", const(count))
+        return value if count in (None, len(value.type.items)) else body.fail(ValueError)
+
+    return parts_of(dispatch(body, [value], of_member))
+
+
+def plain(body: Body, value: Value) -> Value:
+    """`value`, fit to be part of another."""
+    value = operations.solid(body, value)
+    if isinstance(value.type, Generator) and not body.origin.is_model:
+        raise Refusal("M105", "an iterator is stored in another value")
+    return value
+
+
+@syntax(ast.Tuple)
+def _tuple(body: Body, node: ast.Tuple) -> Value:
+    return tuple_of([plain(body, value) for value in spread(body, node.elts)])
+
+
+@syntax(ast.BinOp)
+def _binary(body: Body, node: ast.BinOp) -> Value:
+    for shortcut in SHORTCUTS:
+        if value := shortcut(body, node):
+            return value
+    left = operations.solid(body, evaluate(body, node.left))
+    return binary(body, OPERATORS[type(node.op)], left, evaluate(body, node.right))
+
+
+def binary(body: Body, name: str, left: Value, right: Value, in_place: bool = False) -> Value:
+    """`name` is as in `__add__`. Only a number on the left defers to the right operand."""
+
+    def of_members(left: Value, right: Value) -> Value:
+        if folded := _fold(body, name, left, right):
+            return folded
+        if in_place and method_of(left.type, f"__i{name}__"):
+            return operations.invoke(body, left, f"__i{name}__", right)
+        if in_place and left.type.python in (list, set, dict):
+            raise Refusal("M103", f"this update of a {left.type} is not compiled")
+        if left.type.python in _NUMBERS and right.type.python not in _NUMBERS:
+            left, right, special = right, left, f"__r{name}__"
+        else:
+            special = f"__{name}__"
+        if not method_of(left.type, special):
+            raise Refusal("M103", f"`{name}` of a {left.type} and a {right.type} is not compiled")
+        return operations.invoke(body, left, special, right)
+
+    return dispatch(body, [operations.solid(body, left), operations.solid(body, right)], of_members)
+
+
+def _fold(body: Body, name: str, left: Value, right: Value) -> Value | None:
+    sizes = [
+        abs(v.type.value)
+        for v in (left, right)
+        if isinstance(v.type, Const) and v.type.python is int
+    ]
+    grows = name in ("pow", "lshift") or (
+        name == "mul" and not {left.type.python, right.type.python} <= {*_NUMBERS}
+    )
+    if grows and sizes and sizes[-1] > 1024:
+        return None
+    function: Any = getattr(operator, f"__{name}__")
+    return operations.fold(body, function, [left, right])
+
+
+@syntax(ast.UnaryOp)
+def _unary(body: Body, node: ast.UnaryOp) -> Value:
+    if isinstance(node.op, ast.Not):
+        return test(body, node)
+    return operations.invoke(body, evaluate(body, node.operand), f"__{OPERATORS[type(node.op)]}__")
+
+
+@syntax(ast.Slice)
+def _slice(body: Body, node: ast.Slice) -> Value:
+    ends = tuple_of(
+        [evaluate(body, end) if end else const(None) for end in (node.lower, node.upper, node.step)]
+    )
+    assert isinstance(ends.type, Tuple)
+    return ends._replace(type=Slice(ends.type.items))
+
+
+@syntax(ast.Subscript)
+def _subscript(body: Body, node: ast.Subscript) -> Value:
+    return item(body, evaluate(body, node.value), evaluate(body, node.slice))
+
+
+def item(body: Body, owner: Value, index: Value) -> Value:
+    """`owner[index]`. A slice goes to `__getslice__(start, stop, step)`, with None for a gap."""
+    if isinstance(index.type, Slice):
+        return operations.invoke(body, owner, "__getslice__", *parts_of(index, index.type.items))
+    return operations.invoke(body, owner, "__getitem__", index)
+
+
+@syntax(ast.Attribute)
+def _attribute(body: Body, node: ast.Attribute) -> Value:
+    return operations.attribute(body, evaluate(body, node.value), node.attr)
+
+
+@syntax(ast.Call)
+def _call(body: Body, node: ast.Call) -> Value:
+    is_method = isinstance(node.func, ast.Attribute)
+    callee = evaluate(body, node.func.value if isinstance(node.func, ast.Attribute) else node.func)
+    if isinstance(node.func, ast.Attribute) and isinstance(callee.type, Object):
+        callee, is_method = operations.attribute(body, callee, node.func.attr), False
+    if callee.type == Object(zip) and len(node.args) == 1 and isinstance(node.args[0], ast.Starred):
+        rows = operations.solid(body, evaluate(body, node.args[0].value))
+        if method_of(rows.type, "__transpose__") and not node.keywords:
+            return operations.invoke(body, rows, "__transpose__")
+        arguments = list(unpack(body, rows, None))
+    else:
+        arguments = spread(body, node.args)
+    if any(keyword.arg is None for keyword in node.keywords):
+        raise Refusal("M101", "a call with ** is not compiled")
+    keywords = {str(keyword.arg): evaluate(body, keyword.value) for keyword in node.keywords}
+    if is_method and isinstance(node.func, ast.Attribute):
+        return operations.call_method(body, callee, node.func.attr, arguments, keywords)
+    return operations.call_with(body, callee, arguments, keywords)
+
+
+@syntax(ast.Lambda)
+def _lambda(body: Body, node: ast.Lambda) -> Value:
+    return variables.close(body, body.origin.nested(node))
+
+
+@syntax(ast.NamedExpr)
+def _walrus(body: Body, node: ast.NamedExpr) -> Value:
+    name, start = node.target.id, (node.lineno, node.col_offset)
+    # An earlier read in the same statement may still stand as the bare name in pending code.
+    statement = max(
+        (
+            s
+            for s in own_nodes(body.origin.statements)
+            if isinstance(s, ast.stmt) and (s.lineno, s.col_offset) <= start
+        ),
+        key=lambda s: (s.lineno, s.col_offset),
+    )
+    earlier = (
+        n
+        for n in ast.walk(statement)
+        if isinstance(n, ast.Name) and (n.lineno, n.col_offset) < start
+    )
+    if any(each.id == name for each in earlier):
+        raise Refusal("M101", f"`{name}` is used earlier in the statement that assigns it with :=")
+    variables.assign(body, name, plain(body, evaluate(body, node.value)))
+    return body.variables[name]

@@ -1,0 +1,133 @@
+"""A fold's terms and its finish, and from the terms' types the totals that a table keeps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mrc.analysis.facts import Accumulator
+from mrc.lowering import operations
+from mrc.lowering.body import Body
+from mrc.lowering.captures import lift
+from mrc.lowering.code import Value
+from mrc.lowering.convert import const, held, parts_of, tuple_of
+from mrc.lowering.entries import Lowering, call_emitting, lower
+from mrc.lowering.library.integers import bounds, integer, is_integer
+from mrc.lowering.library.iteration import COMPENSATED
+from mrc.lowering.library.numbers import as_float
+from mrc.lowering.refusal import Refusal
+from mrc.lowering.tasks import Function, stored_key
+from mrc.lowering.types import (
+    BOOL,
+    FLOAT,
+    INT,
+    INT_MAX,
+    UINT_MAX,
+    Const,
+    Container,
+    Int,
+    Tuple,
+    Type,
+    children,
+)
+from mrc_runtime.kernels import forms, pairs, totals
+from mrc_runtime.kernels.totals import Total
+
+# Terms up to this size cannot overflow 64 bits in fewer than 2**47 pairs.
+_SMALL_TERM = 1 << 16
+
+
+@dataclass(frozen=True)
+class Terms:
+    lowering: Lowering  # `terms_of(key, value)`, with a term for each total
+    totals: tuple[Total, ...]
+    groups: tuple[int, ...]
+
+    @property
+    def ordered(self) -> bool:
+        return any(total.term == forms.FLOAT for total in self.totals)
+
+
+def lower_terms(
+    terms: Function, accumulators: Sequence[Accumulator], pair: tuple[Type, Type]
+) -> Terms:
+    """The terms rely on the ranges of `pair`, which replayed pairs must be checked against."""
+    found: list[Total] = []
+    groups: list[int] = []
+
+    def write(body: Body) -> Value:
+        if any(map(_has_container, pair)):
+            raise Refusal("M103", "the values hold lists")
+        key = stored_key(body, pair[0], "key")
+        value = body.keep(pair[1], "value")
+        given = parts_of(operations.call(body, lift(body, terms), key, value))
+        flat: list[Value] = []
+        found.clear()
+        groups.clear()
+        for accumulator, term in zip(accumulators, given):
+            if accumulator.by_component and not (isinstance(term.type, Tuple) and term.type.items):
+                raise Refusal("M103", "the number of components is not known while compiling")
+            components = parts_of(term) if accumulator.by_component else [term]
+            groups.append(len(components) if accumulator.by_component else 0)
+            for component in components:
+                total, passed = _total_for(body, accumulator, component)
+                found.append(total)
+                flat.append(passed)
+        return tuple_of([*flat, held(body, const(0))])  # never empty, nor all constants
+
+    lowering = lower([{"terms_of(key, value)": write}])
+    if lowering.tables or lowering.counters or not groups and accumulators:
+        raise Refusal("M104", "the terms read a table, count, or always fail")
+    return Terms(lowering, tuple(found), tuple(groups))
+
+
+def _has_container(type_: Type) -> bool:
+    return isinstance(type_, Container) or any(map(_has_container, children(type_)))
+
+
+def _total_for(body: Body, accumulator: Accumulator, term: Value) -> tuple[Total, Value]:
+    kind, start = accumulator.kind, accumulator.start
+    if kind == "count":
+        return Total("times"), const(None)
+    if term.type.python not in (bool, int, float) or abs(start) > 1 << 53:
+        raise Refusal("M103", f"a {term.type} is folded")
+    if kind in ("min", "max"):
+        passed = integer(body, term) if is_integer(term) else held(body, term)
+        return Total(kind, held(body, term).type.form), passed
+    if not is_integer(term) or isinstance(start, float):
+        compensated = kind == "sum" and COMPENSATED
+        if compensated and (start != 0 or is_integer(term)):
+            raise Refusal("M103", "a sum of floats has a start")
+        return Total("compensated" if compensated else "add", forms.FLOAT, start), as_float(
+            body, term
+        )
+    passed = integer(body, term)
+    if isinstance(term.type, Const) and bounds(passed)[1] <= INT_MAX:
+        return Total("times", start=start, factor=int(term.type.value)), const(None)
+    small = max(map(abs, bounds(passed))) <= _SMALL_TERM
+    return Total("sum" if small else "wide", passed.type.form, start), passed
+
+
+def lower_finish(finish: Function, terms: Terms, key: Type) -> Lowering:
+    """`reduce_run(run)`, over the one row of a key."""
+
+    def write(body: Body) -> None:
+        stored = stored_key(body, key, body.code(pairs.load_field, "PAIR.key", "run.start"))
+        values = iter(
+            body.call(
+                _result(total), totals.total_of, "FOLDING", str(n), "run.start + PAIR.key.size"
+            )
+            for n, total in enumerate(terms.totals)
+        )
+        grouped = [
+            tuple_of([next(values) for _ in range(n)]) if n else next(values) for n in terms.groups
+        ]
+        call_emitting(body, finish, stored, *grouped)
+
+    return lower([{"reduce_run(run)": write}])
+
+
+def _result(total: Total) -> Type:
+    if total.kind == "times" and total.factor > 0 and total.start >= 0:
+        return Int(1, INT_MAX)
+    if total.kind in ("times", "sum", "wide"):
+        return INT
+    return {"float": FLOAT, "bool": BOOL, "int": INT, "uint": Int(0, UINT_MAX)}[total.term.kind]

@@ -1,0 +1,163 @@
+"""Operators and builtins on bool, int and float."""
+
+import operator
+from typing import Any
+
+from mrc.lowering import operations
+from mrc.lowering.body import Body
+from mrc.lowering.code import Value
+from mrc.lowering.conditions import truth
+from mrc.lowering.convert import const, held, tuple_of
+from mrc.lowering.expressions import OPERATORS, binary
+from mrc.lowering.library import integers
+from mrc.lowering.library.integers import bounds, integer, is_integer, ranged, signed
+from mrc.lowering.refusal import Refusal
+from mrc.lowering.registry import function, method
+from mrc.lowering.types import BOOL, FLOAT, INT, INT_MAX, INT_MIN, NONE, Bool, Const, Float, Int
+from mrc_runtime.jit import intrinsics
+from mrc_runtime.kernels import arithmetic
+
+NUMBERS = (Bool, Int, Float)
+_SYMBOLS = {"add": "+", "sub": "-", "mul": "*"}
+_NONE = Value(NONE)
+
+
+def as_float(body: Body, value: Value) -> Value:
+    """A number as CPython converts it for arithmetic: rounded to the nearest float."""
+    if value.type.python is float:
+        return held(body, value)
+    if not is_integer(value):
+        raise Refusal("M103", f"a {value.type} stands where a number is needed")
+    if folded := operations.fold(body, float, [value]):
+        return held(body, folded)
+    if bounds(integer(body, value))[1] > INT_MAX:
+        return Value(FLOAT, body.code(intrinsics.unsigned_to_float, value))
+    return Value(FLOAT, f"float({value.code})")
+
+
+def _operate(body: Body, name: str, left: Value, right: Value) -> Value:
+    if is_integer(left) and is_integer(right):
+        return integers.operate(body, name, left, right)
+    a, b = as_float(body, left), as_float(body, right)
+    if name in _SYMBOLS:
+        return Value(FLOAT, f"({a.code} {_SYMBOLS[name]} {b.code})")
+    if (
+        name == "pow"
+    ):  # a zero or negative base that CPython treats specially gives no finite result
+        return body.call(FLOAT, arithmetic.finite, body.code(intrinsics.libm, "'pow'", a, b))
+    if name not in ("truediv", "floordiv", "mod"):
+        raise Refusal("M103", f"`{name}` of floats is not compiled")
+    if isinstance(right.type, Const) and not right.type.value:
+        body.fail(ZeroDivisionError)
+    if not isinstance(right.type, Const) and not (is_integer(right) and bounds(right)[0] > 0):
+        body.fail_if(f"{b.code} == 0", ZeroDivisionError)
+    if name == "truediv":
+        return Value(FLOAT, f"({a.code} / {b.code})")
+    body.may_fail()
+    return body.keep(FLOAT, f"{body.code(arithmetic.float_divmod, a, b)}[{int(name == 'mod')}]")
+
+
+def _register(name: str) -> None:
+    method(NUMBERS, f"__{name}__")(lambda body, left, right: _operate(body, name, left, right))
+    function(getattr(operator, f"__{name}__"))(lambda body, a, b, /: binary(body, name, a, b))
+
+
+for _name in sorted(set(OPERATORS.values()) - {"neg", "pos", "invert", "matmul"}):
+    _register(_name)
+
+
+@method(NUMBERS, "__compare__")
+def _compare(body: Body, left: Value, right: Value, how: Value) -> Value:
+    symbol = operations.constant_of(how.type)
+    if is_integer(left) and is_integer(right):
+        return Value(BOOL, integers.compare(body, symbol, left, right))
+    a, b = (
+        integers.exact_float(body, integer(body, value))
+        if is_integer(value)
+        else held(body, value).code
+        for value in (left, right)
+    )
+    return Value(BOOL, f"({a} {symbol} {b})")
+
+
+@method(NUMBERS, "__bool__")
+def _bool(body: Body, value: Value) -> Value:
+    return value if value.type == BOOL else Value(BOOL, f"({value.code} != 0)")
+
+
+@method(NUMBERS, "__neg__", pure=True)
+def _negative(body: Body, value: Value) -> Value:
+    if is_integer(value):
+        return integers.operate(body, "sub", const(0), value)
+    return Value(FLOAT, f"(-{value.code})")
+
+
+@method(NUMBERS, "__pos__", pure=True)
+def _positive(body: Body, value: Value) -> Value:
+    return integer(body, value) if is_integer(value) else value
+
+
+@method((Bool, Int), "__invert__", pure=True)
+def _invert(body: Body, value: Value) -> Value:
+    value = signed(body, value)
+    return Value(Int(~bounds(value)[1], ~bounds(value)[0]), f"(~{value.code})")
+
+
+@method(NUMBERS, "__abs__")
+def _absolute(body: Body, value: Value) -> Value:
+    if not is_integer(value):
+        return Value(FLOAT, f"abs({value.code})")
+    low, high = bounds(value)
+    if low >= 0:
+        return integer(body, value)
+    if low == INT_MIN:
+        body.fail_if(f"{value.code} == {INT_MIN}")
+    return Value(ranged(0, max(-low, high)), f"abs({value.code})")
+
+
+def whole(body: Body, value: Value, rounding: str) -> Value:
+    """`rounding` is the C function that picks the integer: trunc, floor, ceil or rint."""
+    if is_integer(value):
+        return integer(body, value)
+    rounded = body.code(intrinsics.libm, repr(rounding), as_float(body, value))
+    return body.call(INT, arithmetic.to_integer, rounded)
+
+
+method(NUMBERS, "__int__")(lambda body, value: whole(body, value, "trunc"))
+method(NUMBERS, "__float__")(as_float)
+
+
+@function(round, pure=True)
+def _round(body: Body, number: Value, ndigits: Value = _NONE) -> Value:
+    if ndigits.type == NONE:
+        return whole(body, number, "rint")
+    if is_integer(number):
+        return body.call(INT, arithmetic.round_integer, signed(body, number), signed(body, ndigits))
+    return operations.invoke(body, number, "__round__", signed(body, ndigits))
+
+
+def _by_protocol(builtin: Any, name: str, default: Any = None) -> None:
+    """A builtin that asks its first argument, as `int(x)` asks for `x.__int__()`."""
+
+    def handler(body: Body, /, *arguments: Value, **keywords: Value) -> Value:
+        if not arguments:
+            return const(default) if default is not None else body.fail()
+        return operations.call_method(body, arguments[0], name, arguments[1:], keywords)
+
+    function(builtin, pure=True, lazy=True)(handler)
+
+
+_by_protocol(int, "__int__", 0)
+_by_protocol(float, "__float__", 0.0)
+_by_protocol(str, "__str__", "")
+_by_protocol(repr, "__repr__")
+_by_protocol(abs, "__abs__")
+_by_protocol(len, "__len__")
+function(bool, pure=True)(lambda body, value=_NONE, /: truth(body, value))
+function(pow, pure=False)(lambda body, base, exp: binary(body, "pow", base, exp))
+
+
+@function(divmod)
+def _divmod(body: Body, a: Value, b: Value, /) -> Value:
+    as_float(body, a)  # which refuses text, whose % is formatting
+    return tuple_of([binary(body, "floordiv", a, b), binary(body, "mod", a, b)])

@@ -1,0 +1,117 @@
+"""What a task hands to the user's function: a record, a block of them, or a key's values."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from mrc.lowering import operations
+from mrc.lowering.body import Body
+from mrc.lowering.code import Value
+from mrc.lowering.convert import tuple_of
+from mrc.lowering.library import lists
+from mrc.lowering.library.sequences import indexable
+from mrc.lowering.loops import each
+from mrc.lowering.refusal import Refusal
+from mrc.lowering.registry import method
+from mrc.lowering.types import BOOL, FLOAT, LENGTH, Generator, Int, List, Text, Tuple, Type
+from mrc_runtime.formats.shapes import Field, Shape
+from mrc_runtime.kernels import pairs
+from mrc_runtime.kernels.readers import blocks, fixed, lines
+
+
+@dataclass(frozen=True)
+class Found(Type):
+    """A `kernels.readers.found.Found`."""
+
+
+@dataclass(frozen=True)
+class Rows(Type):
+    """A block of fixed-width records, read where they lie. It is held as a `Found`."""
+
+    shape: Shape
+    python = list
+
+    def __str__(self) -> str:
+        return f"list[{_fixed_type(self.shape)}]"
+
+
+@dataclass(frozen=True)
+class Run(Type):
+    """A reducer's values, read from the sorted pairs. It is held as `kernels.pairs.Values`."""
+
+    item: Type
+    python = list
+
+    def __str__(self) -> str:
+        return f"values[{self.item}]"
+
+
+def _field_type(field: Field) -> Type:
+    kind, bits = field.code[0], 8 * int(field.code[1])
+    if kind in "bf":
+        return BOOL if kind == "b" else FLOAT
+    return Int(0, (1 << bits) - 1) if kind == "u" else Int(-1 << bits - 1, (1 << bits - 1) - 1)
+
+
+def _fixed_type(shape: Shape) -> Type:
+    types = tuple(map(_field_type, shape.fields))
+    return types[0] if shape.kind == "scalar" else Tuple(types)
+
+
+def _read_fixed(body: Body, shape: Shape, found: Value) -> Value:
+    return body.call(_fixed_type(shape), fixed.value, "SHAPE", found, safe=True)
+
+
+def _read_text(body: Body, shape: Shape, found: Value) -> Value:
+    return body.call(Text(None if shape.block else 1), lines.value, "SHAPE", found)
+
+
+# For each kind of shape: the value of one record. The task module names its shape SHAPE.
+READERS: dict[str, Callable[[Body, Shape, Value], Value]] = {
+    "scalar": _read_fixed,
+    "tuple": _read_fixed,
+    "lines": _read_text,
+    "words": _read_text,
+}
+
+
+def read_record(body: Body, shape: Shape, found: Value) -> Value:
+    if shape.kind not in READERS:
+        raise Refusal("M104", "the records are Python objects")
+    if not shape.block:
+        return READERS[shape.kind](body, shape, found)
+    if READERS[shape.kind] is _read_fixed:
+        return found._replace(type=Rows(shape))
+    block = lists.new(body, List)
+    loop = Generator(
+        f"{body.module.kernel(blocks.each_in_block)}(SHAPE, {{}})", (found.type,), found.type
+    )
+    records = tuple_of([found])._replace(type=loop)
+    each(body, records, lambda one: lists.push(body, block, READERS[shape.kind](body, shape, one)))
+    return block
+
+
+indexable((Rows, Run))
+
+
+@method((Rows, Run), "__len__")
+def _length(body: Body, items: Value) -> Value:
+    longest = items.type.shape.block if isinstance(items.type, Rows) else None
+    return Value(Int(1, longest or LENGTH.high), f"{items.code}.size")
+
+
+@method(Rows, "__at__")
+def _row_at(body: Body, rows: Value, position: Value) -> Value:
+    assert isinstance(rows.type, Rows)
+    row = _fixed_type(rows.type.shape)
+    return body.call(row, fixed.value_at, "SHAPE", f"{rows.code}.start", position, safe=True)
+
+
+@method(Run, "__at__")
+def _value_at(body: Body, run: Value, position: Value) -> Value:
+    assert isinstance(run.type, Run)
+    return body.call(run.type.item, pairs.run_value, "PAIR", run, position)
+
+
+@method((Rows, Run), "__getslice__")
+def _slice(body: Body, items: Value, *ends: Value) -> Value:
+    return operations.invoke(body, lists.collect(body, List, items), "__getslice__", *ends)

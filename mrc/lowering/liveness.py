@@ -1,0 +1,78 @@
+"""Which variables may still be read. Only those need one type where paths meet."""
+
+import ast
+from typing import NamedTuple
+
+from mrc.lowering.names import assigned, free_names, own_nodes, read_names
+
+Names = frozenset[str]
+
+
+class _Exits(NamedTuple):
+    on_continue: Names = frozenset()
+    on_break: Names = frozenset()
+    on_raise: Names = frozenset()
+
+
+class Liveness:
+    def __init__(self, statements: list[ast.stmt]) -> None:
+        self.after: dict[ast.AST, Names] = {}  # each statement
+        self.within: dict[ast.AST, Names] = {}  # at a loop's head; at the handlers of a `try`
+        # A nested function can be called, and read its variables, at any later point.
+        functions = (
+            n for n in own_nodes(statements) if isinstance(n, (ast.FunctionDef, ast.Lambda))
+        )
+        kept = [node for node in functions if isinstance(node, ast.FunctionDef)]
+        kept_lambdas = (n.value for n in own_nodes(statements) if isinstance(n, ast.Assign))
+        scopes = [*kept, *(node for node in kept_lambdas if isinstance(node, ast.Lambda))]
+        self._always = frozenset().union(*map(free_names, scopes))
+        self._suite(statements, frozenset(), _Exits())
+
+    def _suite(self, statements: list[ast.stmt], live: Names, exits: _Exits) -> Names:
+        for statement in reversed(statements):
+            self.after[statement] = live | self._always
+            live = self._before(statement, live, exits) | exits.on_raise
+        return live
+
+    def _before(self, node: ast.stmt, live: Names, exits: _Exits) -> Names:
+        match node:
+            case ast.If(test, then, otherwise):
+                arms = self._suite(then, live, exits) | self._suite(otherwise, live, exits)
+                return arms | read_names([test])
+            case ast.For() | ast.While():
+                return self._loop(node, live, exits)
+            case ast.Try(body, handlers, otherwise):
+                caught = frozenset().union(
+                    *(
+                        self._suite(h.body, live, exits) | read_names(filter(None, [h.type]))
+                        for h in handlers
+                    )
+                )
+                self.within[node] = caught | self._always
+                guarded = exits._replace(on_raise=exits.on_raise | caught)
+                return self._suite(body, self._suite(otherwise, live, exits), guarded)
+            case ast.Match(subject, cases):
+                for case in cases:
+                    self._suite(case.body, self.after[node], exits)
+                return live | exits.on_break | exits.on_continue | read_names([subject, *cases])
+            case ast.Continue():
+                return exits.on_continue
+            case ast.Break():
+                return exits.on_break
+            case ast.Return() | ast.Raise():
+                return frozenset(read_names([node]))
+            case ast.Assign(targets):
+                return live - assigned(targets) | read_names([node])
+        return live | read_names([node])
+
+    def _loop(self, node: ast.For | ast.While, live: Names, exits: _Exits) -> Names:
+        tested = read_names([node.test] if isinstance(node, ast.While) else [node.target])
+        bound = assigned([node.target]) if isinstance(node, ast.For) else set()
+        head = self.within.get(node, frozenset()) | self._suite(node.orelse, live, exits) | tested
+        while True:
+            inside = self._suite(node.body, head, _Exits(head, live, exits.on_raise))
+            if head >= (wider := inside - bound | exits.on_raise):
+                break
+            head |= wider
+        self.within[node] = head | self._always
+        return head | read_names([node.iter]) if isinstance(node, ast.For) else head

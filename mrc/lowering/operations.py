@@ -1,0 +1,259 @@
+"""Calling anything, and Python's protocols, through the allow-list."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from types import FunctionType, MethodDescriptorType, MethodType
+from typing import Any
+
+from mrc.lowering import functions, variables
+from mrc.lowering.body import Body
+from mrc.lowering.captures import lift
+from mrc.lowering.code import Value
+from mrc.lowering.convert import const, held, is_member, narrow, parts_of
+from mrc.lowering.flow import dispatch
+from mrc.lowering.origin import origin_of
+from mrc.lowering.refusal import Refusal
+from mrc.lowering.registry import FUNCTIONS, Rule, method_of
+from mrc.lowering.types import Const, Generator, LazyList, Object, Tuple, Type, Union
+from mrc_runtime.program.loading import is_library
+from mrc_runtime.program.plain import identity
+
+Keywords = Mapping[str, Value]
+_signature = cache(inspect.signature)
+_LONGEST_FOLDED = 10_000
+
+
+@dataclass(frozen=True)
+class Bound(Type):
+    """A method that was not called at once, as in `key=counts.get`. Its value is the receiver's."""
+
+    receiver: Type
+    name: str
+
+    @property
+    def is_static(self) -> bool:
+        return self.receiver.is_static
+
+    def __str__(self) -> str:
+        return "method"
+
+
+def call(body: Body, callee: Value, *arguments: Value, **keywords: Value) -> Value:
+    return call_with(body, callee, arguments, keywords)
+
+
+def builtin(body: Body, function: Any, /, *arguments: Value, **keywords: Value) -> Value:
+    """Call a function that the allow-list knows, such as `list` or `len`."""
+    return call_with(body, Value(Object(function)), arguments, keywords)
+
+
+def model(
+    body: Body, function: Callable[..., Any], /, *arguments: Value, **keywords: Value
+) -> Value:
+    """Lower a plain Python function of mrc's own in a handler's place."""
+    assert isinstance(function, FunctionType)
+    return functions.call_function(body, origin_of(function, is_model=True), arguments, keywords)
+
+
+def call_with(body: Body, callee: Value, arguments: Sequence[Value], keywords: Keywords) -> Value:
+    match callee.type:
+        case variables.Closure(origin, names, types):
+            captured = dict(zip(names, parts_of(callee, types)))
+            return functions.call_function(body, origin, arguments, keywords, captured)
+        case Bound(receiver, name):
+            return call_method(body, callee._replace(type=receiver), name, arguments, keywords)
+        case Object(function):
+            return _call_object(body, function, arguments, keywords)
+    raise Refusal("M102", f"a {callee.type} is called")
+
+
+def _call_object(
+    body: Body, function: Any, arguments: Sequence[Value], keywords: Keywords
+) -> Value:
+    name = getattr(function, "__name__", type(function).__name__)
+    if type(function).__hash__ and (rule := FUNCTIONS.get(function)):
+        return _apply(body, rule, name, function, arguments, keywords)
+    if isinstance(function, FunctionType) and (
+        function is identity or not is_library(function.__module__)
+    ):
+        return functions.call_function(body, origin_of(function), arguments, keywords)
+    if isinstance(function, MethodType):
+        return _call_object(
+            body, function.__func__, [lift(body, function.__self__), *arguments], keywords
+        )
+    if type(function) is partial:
+        fixed = [lift(body, argument) for argument in function.args]
+        named = {key: lift(body, argument) for key, argument in function.keywords.items()}
+        return _call_object(body, function.func, [*fixed, *arguments], {**named, **keywords})
+    if isinstance(function, MethodDescriptorType) and arguments:  # `str.lower`
+        if arguments[0].type.python is function.__objclass__:
+            return call_method(body, arguments[0], name, arguments[1:], keywords)
+    elif (
+        inspect.isbuiltin(function)
+        and not inspect.ismodule(owner := function.__self__)
+        and owner is not None
+    ):
+        receiver = lift(body, owner)
+        if not isinstance(receiver.type, Object):  # `TABLE.get`, kept under a name
+            return call_method(body, receiver, name, arguments, keywords)
+        if rule := FUNCTIONS.get(getattr(type(owner), name, None)):  # `re.Pattern.findall`
+            return _apply(body, rule, name, None, [receiver, *arguments], keywords)
+    elif not isinstance(function, type) and isinstance(type(function).__call__, FunctionType):
+        return _call_object(
+            body, type(function).__call__, [lift(body, function), *arguments], keywords
+        )
+    raise Refusal("M102", f"`{name}` is not among the functions that are compiled")
+
+
+def call_method(
+    body: Body,
+    receiver: Value,
+    name: str,
+    arguments: Sequence[Value] = (),
+    keywords: Keywords | None = None,
+) -> Value:
+    def on_member(receiver: Value) -> Value:
+        rule = method_of(receiver.type, name)
+        if isinstance(receiver.type, LazyList) and not (rule and rule.lazy):
+            return call_method(body, solid(body, receiver), name, arguments, keywords)
+        if rule is None and isinstance(receiver.type, Object) and not name.startswith("__"):
+            return call_with(body, attribute(body, receiver, name), arguments, keywords or {})
+        if rule is None:
+            raise Refusal("M103", f"{_describe(name)} of a {receiver.type} is not compiled")
+        foldable = getattr(receiver.type.python, name, None)
+        return _apply(body, rule, name, foldable, [receiver, *arguments], keywords or {})
+
+    return dispatch(body, [receiver], on_member)
+
+
+def invoke(body: Body, receiver: Value, name: str, *arguments: Value) -> Value:
+    return call_method(body, receiver, name, arguments)
+
+
+def _describe(name: str) -> str:
+    known = {
+        "__getitem__": "indexing",
+        "__setitem__": "assigning to an item",
+        "__iter__": "a loop over the items",
+    }
+    return known.get(name, f"`{name.strip('_')}`")
+
+
+def _apply(
+    body: Body, rule: Rule, name: str, foldable: Any, arguments: Sequence[Value], keywords: Keywords
+) -> Value:
+    if rule.pure and foldable and (folded := fold(body, foldable, arguments, keywords)):
+        return folded
+    if rule.is_model:
+        return model(body, rule.function, *arguments, **keywords)
+    try:
+        _signature(rule.function).bind(body, *arguments, **keywords)
+    except TypeError:
+        raise Refusal("M102", f"`{name}` is not compiled with these arguments") from None
+    values = [v if rule.lazy else solid(body, v) for v in (*arguments, *keywords.values())]
+
+    def run(*values: Value) -> Value:
+        named = dict(zip(keywords, values[len(arguments) :]))
+        return rule.function(body, *values[: len(arguments)], **named) or const(None)  # type: ignore[no-any-return]
+
+    return run(*values) if rule.raw else dispatch(body, values, run)
+
+
+def fold(
+    body: Body,
+    function: Callable[..., Any],
+    arguments: Sequence[Value],
+    keywords: Keywords | None = None,
+) -> Value | None:
+    """The result of a pure call on constants, if CPython gives one that is small and immutable."""
+    try:
+        named = {key: constant_of(value.type) for key, value in (keywords or {}).items()}
+        result = function(*(constant_of(value.type) for value in arguments), **named)
+    except Exception:
+        return None
+    items = result if type(result) is tuple else (result,)
+    if not all(item is None or type(item) in (bool, int, float, str, bytes) for item in items):
+        return None
+    return lift(body, result) if result.__sizeof__() < _LONGEST_FOLDED else None
+
+
+def constant_of(type_: Type) -> Any:
+    """The Python value of a constant, or of a tuple of constants. Raises LookupError for others."""
+    if isinstance(type_, Tuple):
+        return tuple(map(constant_of, type_.items))
+    if not isinstance(type_, Const):
+        raise LookupError(type_)
+    return type_.value
+
+
+def attribute(body: Body, owner: Value, name: str) -> Value:
+    if isinstance(owner.type, Union):
+        return dispatch(body, [owner], lambda member: attribute(body, member, name))
+    if rule := method_of(owner.type, f".{name}"):
+        return _apply(body, rule, name, None, [owner], {})
+    if not isinstance(owner.type, Object):
+        owner = solid(body, owner)
+        if method_of(owner.type, name) is None:
+            raise Refusal("M103", f"the attribute `{name}` of a {owner.type} is not compiled")
+        return Value(Bound(owner.type, name), owner.code)
+    found = owner.type.value
+    described = inspect.getattr_static(found, name, None)
+    if isinstance(described, property) and not isinstance(found, type):
+        return _call_object(body, described.fget, [owner], {})
+    # Anything else with a __get__ of its own, or reached by __getattr__, would run code here.
+    computed = isinstance(getattr(type(described), "__get__", None), FunctionType)
+    absent = described is None and name not in dir(found)
+    custom = isinstance(getattr(type(found), "__getattribute__", None), FunctionType)
+    if computed or custom or (absent and not inspect.ismodule(found)) or not hasattr(found, name):
+        raise Refusal("M104", f"the attribute `{name}` is missing, or computed on each use")
+    value = getattr(found, name)
+    if is_library(type(found).__module__) and not _is_fixed(found, value):
+        raise Refusal("M104", f"`{name}` of a {type(found).__name__} may change from run to run")
+    return lift(body, value)
+
+
+def _is_fixed(owner: Any, value: Any) -> bool:
+    """Whether the cache's fingerprint covers an attribute of an object that a library defines."""
+    if inspect.ismodule(owner):
+        return (
+            owner.__name__ not in ("os", "sys", "time")
+            or callable(value)
+            or inspect.ismodule(value)
+        )
+    return (
+        callable(value)
+        or isinstance(owner, type)
+        or type(owner).__module__ in ("types", "argparse", "re")
+    )
+
+
+def held_length(body: Body, value: Value) -> str:
+    """Code for `len(value)`."""
+    return held(body, invoke(body, value, "__len__")).code
+
+
+def solid(body: Body, value: Value) -> Value:
+    """`value`, with a lazy list made real."""
+    if not isinstance(value.type, LazyList):
+        return value
+    if method_of(value.type, "__solid__"):
+        return invoke(body, value, "__solid__")
+    return builtin(body, list, iterate(body, value))
+
+
+def iterate(body: Body, value: Value) -> Value:
+    """The loop over a value's items, whose type is a `Generator`."""
+    if isinstance(value.type, Generator):
+        return value._replace(type=Generator(**vars(value.type)))
+    if isinstance(value.type, Union):
+        usable = [member for member in value.type.members if method_of(member, "__iter__")]
+        if len(usable) == 1:
+            body.fail_if(f"not {is_member(value, usable[0])}")
+            value = narrow(value, usable[0])
+        elif any(member.python is not tuple and member.python is not str for member in usable):
+            raise Refusal("M103", f"a loop over a {value.type} is not compiled")
+        else:  # none can change, so a copy will do
+            value = dispatch(body, [value], lambda member: builtin(body, list, member))
+    return invoke(body, value, "__iter__")

@@ -1,0 +1,20 @@
+"""The two ways in which lowering stops early."""
+
+from mrc.diagnostics import Span
+
+
+class Refusal(Exception):
+    """The function cannot be compiled exactly, so CPython will run it.
+
+    M101 syntax, M102 a call, M103 an operation on these types, M104 a captured value,
+    M105 a value that cannot be kept, M106 too large.
+    """
+
+    def __init__(self, code: str, reason: str) -> None:
+        super().__init__(reason)
+        self.code, self.reason = code, reason
+        self.span: Span | None = None  # of the innermost of the user's code, once that is known
+
+
+class Dead(Exception):
+    """Control cannot pass the code that was just written: it returned, jumped or raised."""

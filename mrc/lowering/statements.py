@@ -1,0 +1,187 @@
+"""Simple statements, and `if`."""
+
+import ast
+import sys
+from functools import partial
+
+from mrc.lowering import operations, variables
+from mrc.lowering.body import Body
+from mrc.lowering.captures import lift
+from mrc.lowering.code import Value
+from mrc.lowering.conditions import branch, test
+from mrc.lowering.convert import const, parts_of
+from mrc.lowering.expressions import OPERATORS, Slice, binary, item, plain, unpack
+from mrc.lowering.names import assigned
+from mrc.lowering.refusal import Dead, Refusal
+from mrc.lowering.registry import syntax
+from mrc.lowering.types import LazyList, Tuple
+from mrc.lowering.walk import evaluate, execute
+from mrc_runtime.program.loading import is_library
+
+
+@syntax(ast.Pass)
+def _pass(body: Body, node: ast.Pass) -> None:
+    pass
+
+
+@syntax(ast.Expr)
+def _expression(body: Body, node: ast.Expr) -> None:
+    evaluate(body, node.value)
+
+
+@syntax(ast.Global, ast.Nonlocal)
+def _declaration(body: Body, node: ast.Global | ast.Nonlocal) -> None:
+    for name in assigned(body.origin.statements).intersection(node.names):
+        raise Refusal("M101", f"`{name}` is assigned outside the function")
+    if isinstance(node, ast.Global) and body.variables.keys() & set(node.names):
+        raise Refusal("M101", "`global` hides a variable of the enclosing function")
+
+
+@syntax(ast.Import, ast.ImportFrom)
+def _import(body: Body, node: ast.Import | ast.ImportFrom) -> None:
+    for alias in node.names:
+        home = str(node.module) if isinstance(node, ast.ImportFrom) else alias.name
+        if home.partition(".")[0] not in (*sys.stdlib_module_names, "mrc") or getattr(
+            node, "level", 0
+        ):
+            raise Refusal("M101", f"`{home}` is imported inside the function")
+        top = __import__(home)
+        if not is_library(home):
+            raise Refusal("M101", f"`{home}` is imported inside the function")
+        value = lift(
+            body, sys.modules[home] if alias.asname or isinstance(node, ast.ImportFrom) else top
+        )
+        if isinstance(node, ast.ImportFrom):
+            value = operations.attribute(body, value, alias.name)
+        variables.assign(body, alias.asname or alias.name.partition(".")[0], value)
+
+
+@syntax(ast.FunctionDef)
+def _definition(body: Body, node: ast.FunctionDef) -> None:
+    if node.decorator_list:
+        raise Refusal("M101", "a decorator on a nested function is not compiled")
+    variables.bind(body, node.name, Value(variables.Nested(body.origin.nested(node))))
+
+
+@syntax(ast.Assign, ast.AnnAssign)
+def _assignment(body: Body, node: ast.Assign | ast.AnnAssign) -> None:
+    targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+    match node.value, targets:
+        case ast.Lambda() as function, [ast.Name(name)] if isinstance(node, ast.Assign):
+            variables.bind(body, name, Value(variables.Nested(body.origin.nested(function))))
+        case ast.expr() as source, [target]:
+            assign_to(body, target, evaluate(body, source))
+        case ast.expr() as source, _:
+            value = _frozen(body, plain(body, evaluate(body, source)))
+            for target in targets:
+                assign_to(body, target, value)
+
+
+def _frozen(body: Body, value: Value) -> Value:
+    """`value` in a temporary, so that assignments cannot change what its code reads."""
+    is_temporary = any(
+        n.startswith("$") and stored == value.code for (n, _), stored in body.storage.items()
+    )
+    return value if is_temporary else body.store(body.temporary(), value, value.type)
+
+
+def assign_to(body: Body, target: ast.expr, value: Value) -> None:
+    match target:
+        case ast.Name(name):
+            variables.assign(body, name, value)
+        case ast.Subscript(owner, position):
+            value = plain(body, value)
+            _set_item(body, evaluate(body, owner), evaluate(body, position), value)
+        case ast.Tuple(targets) | ast.List(targets):
+            for each, part in zip(targets, _unpack_for(body, targets, value)):
+                assign_to(body, each, part)
+        case ast.Starred(inner):
+            assign_to(body, inner, value)
+        case _:
+            raise Refusal("M101", "an attribute is assigned")
+
+
+def _unpack_for(body: Body, targets: list[ast.expr], value: Value) -> list[Value]:
+    star = next((n for n, target in enumerate(targets) if isinstance(target, ast.Starred)), None)
+    if star is None:
+        parts = unpack(body, value, len(targets))
+        names = assigned(targets)
+        storage = {stored for (name, _), stored in body.storage.items() if name in names}
+        # `a, b = b, a`: a part must not be read after its variable was written.
+        return [
+            _frozen(body, part) if any(s in part.code for s in storage) else part for part in parts
+        ]
+    after = len(targets) - star - 1
+    if isinstance(value.type, Tuple):
+        if len(value.type.items) < star + after:
+            body.fail(ValueError)
+        parts = parts_of(_frozen(body, value))
+        middle = operations.invoke(
+            body,
+            value._replace(parts=None),
+            "__getslice__",
+            const(star),
+            const(-after or None),
+            const(None),
+        )
+        return [*parts[:star], operations.builtin(body, list, middle), *parts[len(parts) - after :]]
+    items = (
+        operations.solid(body, value)
+        if isinstance(value.type, LazyList)
+        else operations.builtin(body, list, value)
+    )
+    body.fail_if(f"{operations.held_length(body, items)} < {star + after}", ValueError)
+    middle = operations.invoke(
+        body, items, "__getslice__", const(star), const(-after or None), const(None)
+    )
+    return [
+        middle if n == star else item(body, items, const(n if n < star else n - len(targets)))
+        for n in range(len(targets))
+    ]
+
+
+def _set_item(body: Body, owner: Value, index: Value, value: Value) -> None:
+    if isinstance(index.type, Slice):
+        raise Refusal("M101", "a slice is assigned")
+    operations.invoke(body, owner, "__setitem__", index, value)
+
+
+@syntax(ast.AugAssign)
+def _update(body: Body, node: ast.AugAssign) -> None:
+    def updated(old: Value) -> Value:
+        return binary(
+            body, OPERATORS[type(node.op)], old, evaluate(body, node.value), in_place=True
+        )
+
+    match node.target:
+        case ast.Name(name):
+            variables.assign(body, name, updated(variables.read(body, name)))
+        case ast.Subscript(owner, position):
+            place = operations.solid(body, evaluate(body, owner)), evaluate(body, position)
+            _set_item(body, *place, updated(item(body, *place)))
+        case _:
+            raise Refusal("M101", "an attribute is assigned")
+
+
+@syntax(ast.Delete)
+def _delete(body: Body, node: ast.Delete) -> None:
+    for target in node.targets:
+        if not isinstance(target, ast.Subscript) or isinstance(target.slice, ast.Slice):
+            raise Refusal("M101", "`del` is compiled only for one item")
+        operations.invoke(
+            body, evaluate(body, target.value), "__delitem__", evaluate(body, target.slice)
+        )
+
+
+@syntax(ast.If)
+def _if(body: Body, node: ast.If) -> None:
+    arms = (partial(execute, body, statements) for statements in (node.body, node.orelse))
+    branch(body, test(body, node.test), *arms, node.test, body.origin.liveness.after[node])  # type: ignore[call-arg]
+
+
+@syntax(ast.Return)
+def _return(body: Body, node: ast.Return) -> None:
+    value = evaluate(body, node.value) if node.value else const(None)
+    value = body.on_return(body, value) if body.on_return else operations.solid(body, value)
+    body.returns.append(body.end(value))
+    raise Dead

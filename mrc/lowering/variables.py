@@ -1,0 +1,179 @@
+"""Reading and assigning variables, and the values that must not outlive the moment they were made."""
+
+import ast
+import builtins
+from dataclasses import dataclass
+
+from mrc.lowering import operations
+from mrc.lowering.body import Body
+from mrc.lowering.captures import lift
+from mrc.lowering.code import Value
+from mrc.lowering.convert import is_member, narrow, tuple_of
+from mrc.lowering.lattice import join
+from mrc.lowering.names import SCOPES, assigned, bindings, free_names, own_nodes, read_names, reads
+from mrc.lowering.origin import Origin
+from mrc.lowering.refusal import Refusal
+from mrc.lowering.registry import syntax
+from mrc.lowering.types import UNBOUND, Generator, LazyList, Type, Union, members
+
+_LOOPS = (ast.For, ast.While)
+
+
+@dataclass(frozen=True)
+class Nested(Type):
+    """A variable that names a nested function. Each read takes its captured variables afresh."""
+
+    origin: Origin
+    is_static = True
+
+    def __str__(self) -> str:
+        return "function"
+
+
+@dataclass(frozen=True)
+class Closure(Type):
+    """A nested function about to be called. Its value is the tuple of the variables it captures."""
+
+    origin: Origin
+    names: tuple[str, ...]
+    captured: tuple[Type, ...]
+
+    def __str__(self) -> str:
+        return "function"
+
+
+@syntax(ast.Name)
+def _name(body: Body, node: ast.Name) -> Value:
+    return read(body, node.id)
+
+
+def read(body: Body, name: str, within: tuple[Origin, ...] = ()) -> Value:
+    if name not in body.variables:
+        return body.fail() if name in body.origin.locals else _read_outside(body, name)
+    value = body.variables[name]
+    if isinstance(value.type, Nested):
+        return close(body, value.type.origin, within)
+    if value.type == UNBOUND:
+        body.fail()
+    if UNBOUND in members(value.type):
+        body.fail_if(is_member(value, UNBOUND))
+        value = without(body, name, UNBOUND)
+    return value
+
+
+def without(body: Body, name: str, member: Type) -> Value:
+    """From here on the variable, a union, is known not to be of this member."""
+    value = body.variables[name]
+    rest = join(*(each for each in members(value.type) if each != member))
+    narrowed = body.store(name, value, rest) if isinstance(rest, Union) else narrow(value, rest)
+    body.variables[name] = narrowed
+    return narrowed
+
+
+def _read_outside(body: Body, name: str) -> Value:
+    function = body.origin.function
+    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or ()))
+    try:
+        found = (
+            cells[name].cell_contents
+            if name in cells
+            else (vars(builtins) | function.__globals__)[name]
+        )
+    except (KeyError, ValueError):
+        body.fail()
+    return lift(body, found)
+
+
+def close(body: Body, origin: Origin, within: tuple[Origin, ...] = ()) -> Value:
+    if origin in within:
+        raise Refusal("M102", f"`{origin.name}` is recursive")
+    names = sorted(
+        name for name in origin.free if name in body.variables or name in body.origin.locals
+    )
+    # One that is not bound yet is an error only if the function gets as far as reading it.
+    found = [body.variables.get(name, Value(UNBOUND)) for name in names]
+    parts = [
+        close(body, v.type.origin, (*within, origin)) if isinstance(v.type, Nested) else v
+        for v in found
+    ]
+    held = tuple_of(parts)
+    return held._replace(type=Closure(origin, tuple(names), tuple(part.type for part in parts)))
+
+
+def assign(body: Body, name: str, value: Value) -> None:
+    value = to_keep(body, name, value)
+    if isinstance(value.type, Closure) and value.type.names:
+        raise Refusal("M105", "a function that captures variables is kept under another name")
+    bind(body, name, body.store(name, value, value.type))
+
+
+def bind(body: Body, name: str, stored: Value) -> None:
+    body.variables[name] = stored
+    for notify in body.on_assign:
+        notify(name, stored)
+    if span := body.origin.span(body.node):
+        body.module.line_types.setdefault((span.path, span.line), {})[name] = stored.type
+
+
+def to_keep(body: Body, name: str, value: Value, origin: Origin | None = None) -> Value:
+    """`value`, fit to be bound to `name`. A generator here starts afresh each time it is looped
+    over, so it is right only if that happens once, on the variables it was made with."""
+    origin = origin or body.origin
+    if not isinstance(value.type, Generator) or _used_once(origin, name):
+        return value
+    if isinstance(value.type, LazyList):
+        return operations.solid(body, value)
+    if origin.is_model:
+        return value
+    raise Refusal(
+        "M105", f"the iterator in `{name}` may be used twice, or after its variables change"
+    )
+
+
+def _used_once(origin: Origin, name: str) -> bool:
+    statements = origin.statements
+    uses = [node for each, node in reads(statements) if each == name]
+    sources = [node for each, node in bindings(statements) if each == name]
+    if len(uses) > 1 or len(sources) > 1 or any(isinstance(use, SCOPES) for use in uses):
+        return False
+    for loop in own_nodes(statements):
+        repeated = (
+            [*loop.body, *([loop.test] if isinstance(loop, ast.While) else [])]
+            if isinstance(loop, _LOOPS)
+            else []
+        )
+        if name in read_names(repeated) and name not in assigned(repeated):
+            return False
+    for statement in own_nodes(statements):
+        if isinstance(statement, ast.stmt) and set(sources) & set(ast.iter_child_nodes(statement)):
+            later = {
+                n
+                for n, node in bindings(statements)
+                if getattr(node, "lineno", 0) >= statement.lineno
+            }
+            if later & read_late(origin, statement) or name in origin.liveness.within.get(
+                statement, ()
+            ):
+                return False
+    return not (sources and any(name in live for live in _loop_heads(origin, sources[0])))
+
+
+def _loop_heads(origin: Origin, inner: ast.AST) -> list[frozenset[str]]:
+    loops = (node for node in own_nodes(origin.statements) if isinstance(node, _LOOPS))
+    return [
+        origin.liveness.within.get(loop, frozenset())
+        for loop in loops
+        if inner in own_nodes(loop.body)
+    ]
+
+
+def read_late(origin: Origin, node: ast.AST) -> set[str]:
+    """The variables that a lazy value made by `node` may read when it is used, not when made."""
+    lazy = [each for each in ast.walk(node) if isinstance(each, (ast.Lambda, ast.GeneratorExp))]
+    named = read_names([node])
+    for each in own_nodes(origin.statements):
+        function = each.value if isinstance(each, ast.Assign) else each
+        if isinstance(function, (ast.FunctionDef, ast.Lambda)) and assigned([each]) & named:
+            lazy.append(function)  # type: ignore[arg-type]
+            named |= free_names(function)
+    return set().union(*map(free_names, lazy))

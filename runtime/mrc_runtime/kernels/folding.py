@@ -1,0 +1,177 @@
+"""The table of a fold: a dense array for small integer keys, and a hash table for all others."""
+
+from collections.abc import Callable
+from typing import Any
+
+from mrc_runtime.jit.intrinsics import (
+    copy_bytes,
+    load_int,
+    load_ptr,
+    prefetch,
+    stack_bytes,
+    store,
+    unlikely,
+)
+from mrc_runtime.jit.language import Full, Misfit, Ptr, inline, outline, unrolled
+from mrc_runtime.kernels.forms import WORD, Layout
+from mrc_runtime.kernels.keys import key_equal, key_hash
+from mrc_runtime.kernels.merging import copy_pair
+from mrc_runtime.kernels.pairs import LONG, each_pair, heap_text, load_field
+from mrc_runtime.kernels.task import task
+from mrc_runtime.kernels.totals import Folding, add_terms, count_of, merge_totals
+
+# Pairs whose slots are prefetched together, so that their cache misses overlap.
+BATCH = 128
+
+Terms = Callable[[Any, Any], Any]
+
+
+@inline
+def _terms_of(terms: Terms, key: Any, value: Any) -> Any:
+    try:
+        return terms(key, value)
+    except BaseException:
+        raise Misfit  # noqa: B904  # only the reducer itself can say what this means
+
+
+@inline
+def _fold_pair(folding: Folding, terms: Terms, totals: Ptr, pair: Ptr) -> None:
+    layout = folding.pair
+    key, value = load_field(layout.key, pair), load_field(layout.value, pair + layout.key.size)
+    add_terms(folding, totals, _terms_of(terms, key, value))
+
+
+@inline
+def _dense_slot(folding: Folding, key_word: int) -> Ptr:
+    return task.table + (key_word - folding.lowest_key) * folding.slot_width
+
+
+@inline
+def fold_directly(folding: Folding, terms: Terms, key: Any, value: Any) -> None:
+    """The sink of a mapper that cannot fail once it has emitted, whose keys are dense."""
+    kind = folding.pair.key.kind
+    key_word = (
+        0 if folding.pair.key.size == 0 else key[0] if kind in ("union", "tuple") else int(key)
+    )
+    add_terms(folding, _dense_slot(folding, key_word), _terms_of(terms, key, value))
+
+
+@inline
+def _home(folding: Folding, pair: Ptr) -> Ptr:
+    return task.table + (key_hash(folding.pair, pair) & task.table_mask) * folding.slot_width
+
+
+@inline
+def _next_slot(folding: Folding, slot: Ptr) -> Ptr:
+    is_last = slot == task.table + task.table_mask * folding.slot_width
+    return task.table if is_last else slot + folding.slot_width
+
+
+@outline
+def _adopt_long_texts(layout: Layout, slot: Ptr) -> None:
+    """Move a new key's long texts to the table's own heap."""
+    for tail in unrolled(layout.tails):
+        if tail < layout.key.size and load_int(slot + tail) < 0:
+            text, entry = heap_text(load_int(slot + tail)), task.table_heap
+            if WORD + text.size > task.table_heap_end - entry:
+                raise Full
+            store(entry, text.size)
+            copy_bytes(entry + WORD, text.data, text.size)
+            task.table_heap = entry + WORD + text.size
+            store(slot + tail, LONG | int(entry))
+
+
+@inline
+def _totals_for(folding: Folding, slot: Ptr, pair: Ptr) -> Ptr:
+    """Probe from `slot`. A slot whose count is zero is empty, whatever key it shows."""
+    layout = folding.pair
+    while count_of(slot + layout.key.size):
+        if key_equal(layout, slot, pair):
+            return slot + layout.key.size
+        slot = _next_slot(folding, slot)
+    if unlikely(task.table_room == 0):
+        raise Full
+    copy_bytes(slot, pair, layout.key.size)
+    for tail in unrolled(layout.tails):
+        if tail < layout.key.size and unlikely(load_int(slot + tail) < 0):
+            _adopt_long_texts(layout, slot)
+            break
+    task.table_room -= 1
+    return slot + layout.key.size
+
+
+@outline
+def fold_emitted(folding: Folding, terms: Terms) -> None:
+    """Fold and drop all emitted pairs. After `Full`, the table must grow or be emptied."""
+    width, homes = folding.pair.width, stack_bytes(WORD * BATCH)
+    while task.unfolded < task.pairs:
+        first = task.unfolded
+        size = min((task.pairs - first) // width, BATCH)
+        for n in range(size):
+            pair = first + n * width
+            if folding.dense_slots:
+                home = _dense_slot(folding, load_int(pair) if folding.pair.key.size else 0)
+            else:
+                home = _home(folding, pair)
+            prefetch(home)
+            store(homes + WORD * n, home)
+        for n in range(size):
+            pair, home = first + n * width, load_ptr(homes + WORD * n)
+            try:
+                totals = home if folding.dense_slots else _totals_for(folding, home, pair)
+            except Full:
+                task.unfolded = pair
+                raise
+            _fold_pair(folding, terms, totals, pair)
+        task.unfolded = first + size * width
+    task.unfolded = task.pairs = task.pairs_start
+    task.heap = task.heap_start
+
+
+@inline
+def fold_when_due(folding: Folding, terms: Terms) -> None:
+    """Between records."""
+    if task.pairs - task.pairs_start >= (BATCH - 16) * folding.pair.width:
+        fold_emitted(folding, terms)
+
+
+def rehash(folding: Folding, old: Ptr, slots: int) -> None:
+    """Move all keys from an old table into the task's larger, empty one."""
+    key_size = folding.pair.key.size
+    for n in range(slots):
+        row = old + n * folding.slot_width
+        if count_of(row + key_size):
+            slot = _home(folding, row)
+            while load_int(slot + key_size):
+                slot = _next_slot(folding, slot)
+            copy_pair(folding.row, slot, row)
+
+
+def gather_rows(folding: Folding, rows: Ptr) -> int:
+    """Write a row for each key of the table, and return their bytes. A hash table may be `rows`.
+
+    `task.records` gets the number of pairs that were folded.
+    """
+    key_size, row, task.records = folding.pair.key.size, rows, 0
+    for n in range(task.table_mask + 1):
+        slot = task.table + n * folding.slot_width
+        if folding.dense_slots:
+            store(row, n + folding.lowest_key)
+            copy_bytes(row + key_size, slot, folding.size)
+        else:
+            copy_pair(folding.row, row, slot)
+        task.records += load_int(row + key_size)
+        row += folding.row.width if load_int(row + key_size) else 0
+    return int(row - rows)
+
+
+def combine_rows(folding: Folding, start: Ptr, stop: Ptr) -> int:
+    """Merge the sorted rows of each key into one, in place, and return the bytes that are left."""
+    layout, end = folding.row, start
+    for row in each_pair(layout, start, stop):
+        if end > start and key_equal(layout, end - layout.width, row):
+            merge_totals(folding, end - layout.width + layout.key.size, row + layout.key.size)
+        else:
+            copy_pair(layout, end, row)
+            end += layout.width
+    return int(end - start)

@@ -1,0 +1,1 @@
+"""The native target: compiled tasks on this machine's cores."""

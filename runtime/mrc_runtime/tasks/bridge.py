@@ -1,0 +1,107 @@
+"""CPython's side of the bridge in `kernels.marshalling`, and output batches in native memory."""
+
+import ctypes
+import marshal
+import threading
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from mrc_runtime.formats.batch import Batch
+from mrc_runtime.jit.language import Full, Misfit, Ptr, Replay
+from mrc_runtime.jit.loader import Entry
+from mrc_runtime.kernels.task import MARSHAL_VERSION, Task
+from mrc_runtime.program.calls import Pair
+from mrc_runtime.tasks.buffers import Buffer, Scratch
+from mrc_runtime.tasks.built import Built
+
+if TYPE_CHECKING:
+    from mrc_runtime.formats.batch import Column
+    from mrc_runtime.kernels.forms import Form
+
+ARENA = 64 << 20
+
+
+class Segment(NamedTuple):
+    """Consecutive pairs in main memory."""
+
+    start: Ptr
+    stop: Ptr
+    owners: tuple[object, ...]  # keep the pairs and their heap alive
+
+    @property
+    def size(self) -> int:
+        return int(self.stop) - int(self.start)
+
+
+def marshalled(pairs: list[Pair]) -> Buffer:
+    """For the `accept` entry. Raises `Misfit` for a value that no layout holds."""
+    try:
+        data = marshal.dumps(pairs, MARSHAL_VERSION)
+    except ValueError:
+        raise Misfit from None
+    return Buffer.holding(data)
+
+
+class _Exporter(threading.local):
+    def __init__(self) -> None:
+        self.task, self.text, self.arena = Task.new(), Scratch(), Scratch()
+
+
+_exporter = _Exporter()
+
+
+def exported(entry: Entry, start: Ptr, stop: Ptr) -> memoryview:
+    """The bytes that an `export_` entry writes, valid until this thread's next export."""
+    task, size = _exporter.task, 2 * (stop - start) + 4096
+    while True:
+        text, arena = _exporter.text.of(size), _exporter.arena.of(size // 16)
+        task.heap, task.heap_end = text.start, text.end
+        task.arena_start, task.arena_end = arena.start, arena.end
+        try:
+            entry(task, start, stop)
+            return text.view(task.heap - text.start)
+        except (Full, Replay):
+            size = 2 * max(size, text.size)
+
+
+def objects(entry: Entry, start: Ptr, stop: Ptr) -> list[Any]:
+    loaded: list[Any] = marshal.loads(exported(entry, start, stop))
+    return loaded
+
+
+class NativeBatch(Batch):
+    """What the compiled task "map", "reduce" or "finish" emitted."""
+
+    def __init__(self, built: Built, task: str, segment: Segment) -> None:
+        self._built, self._module, self._segment = built, f"{task}_output", segment
+        self._width = built.manifest.widths[task]
+
+    def __len__(self) -> int:
+        return self._segment.size // self._width
+
+    def pairs(self) -> list[Pair]:
+        return objects(self._built.entries(self._module).export_pairs, *self._segment[:2])
+
+    def tsv(self) -> bytes | None:
+        entry = getattr(self._built.entries(self._module), "export_lines", None)
+        return entry and bytes(exported(entry, *self._segment[:2]))
+
+    def columns(self) -> "tuple[Column, Column] | None":
+        layout = self._built.module(self._module).OUTPUT
+        try:
+            return self._column(layout.key, 0), self._column(layout.value, layout.key.size)
+        except KeyError:
+            return None
+
+    def _column(self, form: "Form", offset: int) -> "Column":
+        import numpy
+
+        if form.kind == "tuple":
+            return tuple(
+                self._column(member, offset + at) for member, at in zip(form.members, form.offsets)
+            )
+        if form.literal == "None":
+            return None
+        code = {"int": "i8", "uint": "u8", "float": "f8", "bool": "?"}[form.kind]
+        memory: Any = (ctypes.c_char * self._segment.size).from_address(self._segment.start)
+        memory.owners = self._segment.owners
+        return numpy.ndarray(len(self), code, memory, offset, (self._width,))
