@@ -1,19 +1,28 @@
 """Call text kernels on memory that ends at guard pages, so that a stray access is a crash."""
 
 import ctypes
+import inspect
 import linecache
 import marshal
+import math
 import mmap
 import os
 import struct
+from random import Random
+
+import pytest
 
 from compiled import entries
+from mrc.lowering import operations, types
+from mrc.lowering.code import Value
+from mrc.lowering.entries import lower
 from mrc_runtime.jit.language import PADDING, Replay
 from mrc_runtime.kernels.task import Task
 
 # Multiplies the number of random cases: MRC_FUZZ=100 makes a long run.
 EFFORT = int(os.environ.get("MRC_FUZZ", "1"))
 
+_FLOATS = 0.0, -0.0, 0.5, 2.675, 1e-7, 1e12, math.inf, math.nan
 _libc = ctypes.CDLL(None)
 _libc.mprotect.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
 
@@ -41,12 +50,13 @@ class Fenced:
 _HEADER = """
 from mrc_runtime.jit.intrinsics import float_from_bits
 from mrc_runtime.jit.language import Ptr
+from mrc_runtime.kernels.forms import *
 from mrc_runtime.kernels.marshalling import write_value
 from mrc_runtime.kernels.text import Text
 """
 
 
-def kernel(expression, form, parameters="s", **names):
+def kernel(expression, form, parameters="s", prelude="", **names):
     """Compile an expression into a Python function. It gives an exception's class for a raise.
 
     Parameters that begin with "s" are text or bytes, with "x" floats, and the rest ints.
@@ -60,7 +70,9 @@ def kernel(expression, form, parameters="s", **names):
             heads.append(f"{name}_bits: int")
             lines.append(f"{name} = {'float_from_bits' * (name[0] == 'x')}({name}_bits)")
     lines.append(f"write_value(form, {expression})")
-    source = f"{_HEADER}def entry({', '.join(heads)}):\n    " + "\n    ".join(lines) + "\n"
+    source = (
+        f"{_HEADER}{prelude}\ndef entry({', '.join(heads)}):\n    " + "\n    ".join(lines) + "\n"
+    )
     filename = f"<kernel {len(linecache.cache)} {expression}>"
     linecache.cache[filename] = len(source), None, source.splitlines(True), filename
     names["form"] = form
@@ -91,6 +103,22 @@ def kernel(expression, form, parameters="s", **names):
     return call
 
 
+def lowered(function, binary=False):
+    """As `kernel`, for a user's function."""
+    names, forms = list(inspect.signature(function).parameters), []
+    kinds = {"s": types.BYTES if binary else types.TEXT, "x": types.FLOAT}
+
+    def write(body):
+        arguments = [Value(kinds.get(name[0], types.INT), f"{name}_") for name in names]
+        result = operations.call(body, Value(types.Object(function)), *arguments)
+        forms.append(result.type.form)
+        return result
+
+    (source,) = lower([{f"lowered({'_, '.join(names)}_)": write}]).sources
+    prelude = "\n".join([*source.imports, source.text])
+    return kernel(f"lowered({', '.join(names)})", forms[-1], " ".join(names), prelude)
+
+
 def outcome(function, *arguments):
     try:
         return function(*arguments)
@@ -116,3 +144,32 @@ def texts(random, count, alphabets=ALPHABETS):
     for _ in range(count * EFFORT):
         size = random.choice((0, 1, 2, 3, 6, 14, 30, 60, 125, 200)) + random.randrange(6)
         yield "".join(random.choices(random.choice(alphabets), k=size))
+
+
+def assert_agrees(function, count=400, binary=False, alphabets=ALPHABETS, may_replay=False):
+    """The lowered function gives CPython's results and errors on random arguments.
+
+    `s` is any text; other texts are short, and often taken from it.
+    """
+    native, random, answered = lowered(function, binary), Random(1), 0
+    for text in texts(random, count, alphabets):
+        arguments = []
+        for name in inspect.signature(function).parameters:
+            start, size = random.randrange(len(text) + 1), random.choice((0, 1, 1, 1, 2, 2, 3, 20))
+            if name[0] == "s":
+                part = text if name == "s" else (text + "a,é")[start : start + size]
+                arguments.append(part.encode() if binary else part)
+            elif name[0] == "x":
+                arguments.append(random.choice((*_FLOATS, round(random.gauss(0, 300), size))))
+            else:
+                arguments.append(random.choice((start, -start, size, -size, len(text) + size)))
+        found = native(*arguments)
+        if found is not Replay or not may_replay:
+            assert repr(found) == repr(outcome(function, *arguments)), arguments
+            answered += 1
+    assert answered > count // 10
+
+
+def by_line(functions):
+    """Test parameters, named by their lines."""
+    return [pytest.param(each, id=f"line{each.__code__.co_firstlineno}") for each in functions]

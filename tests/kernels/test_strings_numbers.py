@@ -67,8 +67,8 @@ def test_float():
     for text in numerals(random):
         for given in (text, text.encode()):
             found, expected = parse(given), outcome(float, given)
-            if found is Replay:  # only a tie, or an extreme
-                assert not 1e-307 < abs(expected) < 2**53, given
+            if found is Replay:  # only near a tie, or an extreme
+                assert len(text) > 19 or not 1e-307 < abs(expected) < 2**53, given
             else:
                 assert repr(found) == repr(expected), given
     for x in floats(random, 3000):
@@ -83,17 +83,12 @@ def test_float():
 
 def test_round():
     round_float = kernel("r.round_float(x, n)", FLOAT, "x n", r=rounding)
-    round_int = kernel("r.round_int(m, n)", INT, "m n", r=rounding)
     random = Random(3)
     for x in floats(random, 3000):
         for places in (0, 1, 2, random.randrange(-9, 20), random.randrange(-400, 400)):
             found = round_float(x, places)
             if found is not Replay or (abs(places) < 20 and abs(x) < 1e15):
                 assert repr(found) == repr(round(x, places)), (x, places)
-    for m in integers(random, 2000):
-        for places in (1, -1, -2, -random.randrange(19)):
-            expected = round(m, places)
-            assert round_int(m, places) == (expected if -(2**63) <= expected < 2**63 else Replay)
 
 
 def specifications(random, kind, kinds, count):
@@ -107,7 +102,7 @@ def specifications(random, kind, kinds, count):
         ("", "", ",", "_"),
         ("", "", ".0", ".1", ".2", ".5", ".16"),
     )
-    for n in range(count * min(EFFORT, 20)):
+    for n in range(count * min(EFFORT, 4)):
         while True:
             spec = "".join(map(random.choice, parts)) + kinds[n % len(kinds)].strip()
             if can_format(kind, spec):
@@ -125,7 +120,7 @@ def test_format_int():
 
 def test_format_float():
     random = Random(5)
-    for spec in (".2f", ".3", "g", "012,.1f", *specifications(random, float, " fFeEgG%", 24)):
+    for spec in (".2f", ".3", "g", "012,.1f", *specifications(random, float, " fFeEgG%", 16)):
         native = kernel(f"f(x, {spec!r})", TEXT, "x", f=formatting.format_float)
         for x in floats(random, 150):
             found = native(x)

@@ -2,8 +2,6 @@
 
 from mrc_runtime.jit.intrinsics import (
     below,
-    checked_add,
-    checked_subtract,
     float_from_bits,
     leading_zeros,
     libm,
@@ -18,7 +16,6 @@ from mrc_runtime.kernels.strings.powers import (
     FLOAT_TENS,
     HIGHEST,
     LOWEST,
-    TENS,
     binary_exponent,
     leading_bits,
 )
@@ -100,16 +97,3 @@ def round_float(value: float, places: int) -> float:
     if digits < 0:  # more digits than it takes to tell floats apart
         return value
     return libm("copysign", decimal_to_float(digits, -places), value)
-
-
-def round_int(value: int, places: int) -> int:
-    """`round(value, places)`."""
-    if places >= 0:
-        return value
-    if places < -18:
-        raise Replay
-    unit = TENS[-places]
-    rest = value % unit
-    if rest + (value // unit & 1) > unit // 2:
-        return checked_add(value, unit - rest)
-    return checked_subtract(value, rest)

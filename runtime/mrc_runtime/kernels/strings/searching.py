@@ -99,14 +99,6 @@ def find(text: Text, needle: Text, start: Any, stop: Any, last: Const[bool] = Fa
 
 
 @inline
-def found(position: int) -> int:
-    """Turns `find` into `index`."""
-    if unlikely(position < 0):
-        raise ValueError
-    return position
-
-
-@inline
 def count(text: Text, needle: Text, start: Any, stop: Any) -> int:
     window = _window(text, start, stop)
     if window.size < needle.size:

@@ -1,4 +1,4 @@
-"""`str()` and `repr()` of a value of any form but a set, whose order is CPython's own."""
+"""`repr()` of a value of any form but a set or a dict."""
 
 from typing import Any, Final
 
@@ -48,18 +48,13 @@ def _put_quoted(text: Text, binary: Const[bool]) -> None:
 
 
 def _put_items(form: Form, items: List) -> None:
-    brackets: Final = "[]" if form.kind == "list" else "{}" if form.kind == "dict" else "()"
+    brackets: Final = "[]" if form.kind == "list" else "()"
     put(literal(brackets[0]))
     first = True
     for item in each_item(form.item, items):
         put(literal("") if first else literal(", "))
         first = False
-        if form.kind == "dict":
-            put_repr(form.members[0], item[0])
-            put(literal(": "))
-            put_repr(form.members[1], item[1])
-        else:
-            put_repr(form.item, item)
+        put_repr(form.item, item)
     if form.kind == "long_tuple" and items.size == 1:
         put(literal(","))
     put(literal(brackets[1]))
@@ -89,7 +84,7 @@ def put_repr(form: Form, value: Any) -> None:
             if value[0] == n:
                 put_repr(form.members[n], value[n + 1])
     else:
-        _put_items(form, List.at(value.address))
+        _put_items(form, value)
 
 
 @inline
@@ -98,16 +93,3 @@ def repr_of(form: Form, value: Any) -> Text:
     put_repr(form, value)
     is_number: Final = form.kind in ("bool", "int", "uint", "float")
     return finish(start, is_number or is_ascii(start, begin() - start))
-
-
-@inline
-def str_of(form: Form, value: Any) -> Text:
-    if form.kind == "text":
-        return Text(*value)
-    if form.kind == "constant":
-        return literal(str(form.constant))
-    if form.kind == "union":
-        for n in unrolled(form.positions):
-            if n == len(form.members) - 1 or value[0] == n:
-                return str_of(form.members[n], value[n + 1])
-    return repr_of(form, value)

@@ -7,13 +7,11 @@ from mrc_runtime.jit.intrinsics import (
     likely,
     shift_down,
     store_value,
-    unlikely,
     unsigned_divide,
 )
 from mrc_runtime.jit.language import Const, Ptr, comptime, inline, outline
 from mrc_runtime.kernels.forms import TEXT
 from mrc_runtime.kernels.lists import (
-    checked_index,
     item_address,
     item_at,
     item_size,
@@ -60,25 +58,27 @@ def words(text: Text, binary: Const[bool] = False) -> Iterator[Text]:
         yield word
 
 
-def first_words(text: Text, limit: int, binary: Const[bool]) -> Iterator[Text]:
-    """`text.split(None, limit)`."""
-    for word in words(text, binary):
-        yield word if limit else text.part(word.data, text.end)
-        if not limit:
-            return
-        limit -= 1
-
-
 def fields(text: Text, separator: Text, limit: int = -1) -> Iterator[Text]:
-    """`text.split(separator, limit)`."""
-    if unlikely(separator.size == 0):
-        raise ValueError
+    """`text.split(separator, limit)`. No kernel here takes an empty separator."""
     start = text.data
     for cut in cuts(text, separator):
         yield text.part(start, cut if limit else text.end)
         if not limit:
             return
         start, limit = cut + separator.size, limit - (limit > 0)
+
+
+def pieces(text: Text, separator: Text | None, limit: int, binary: Const[bool]) -> Iterator[Text]:
+    """`text.split(separator, limit)`."""
+    if separator is not None:
+        for field in fields(text, separator, limit):  # noqa: UP028
+            yield field
+        return
+    for word in words(text, binary):
+        yield word if limit else text.part(word.data, text.end)
+        if not limit:
+            return
+        limit -= limit > 0
 
 
 def lines(text: Text, keep_ends: bool, binary: Const[bool]) -> Iterator[Text]:
@@ -100,102 +100,84 @@ def _within_lines(binary: bool) -> Charset:
 
 
 @inline
-def open_list() -> List:
-    return new_list(TEXT, 0)
-
-
-@inline
-def add_piece(piece: Text) -> None:
+def _add(piece: Text) -> None:
     store_value(allocate(item_size(TEXT)), piece)
 
 
 @inline
-def close_list(pieces: List) -> List:
-    pieces.size = pieces.capacity = unsigned_divide(task.arena - pieces.items, item_size(TEXT))
-    return pieces
+def _close(made: List) -> List:
+    made.size = made.capacity = unsigned_divide(task.arena - made.items, item_size(TEXT))
+    return made
 
 
 @inline
 def split(text: Text, separator: Text | None, limit: int, binary: Const[bool]) -> List:
-    pieces = open_list()
-    if separator is not None:
-        for piece in fields(text, separator, limit):
-            add_piece(piece)
-    elif limit < 0:
-        for piece in words(text, binary):
-            add_piece(piece)
-    else:
-        for piece in first_words(text, limit, binary):
-            add_piece(piece)
-    return close_list(pieces)
+    made = new_list(TEXT, 0)
+    for piece in pieces(text, separator, limit, binary):
+        _add(piece)
+    return _close(made)
 
 
 def rsplit(text: Text, separator: Text | None, limit: int, binary: Const[bool]) -> List:
     if separator is None:
-        pieces = split(text, None, -1, binary)
-        joined = pieces.size - limit  # the first words stay together
-        if limit >= 0 and joined > 0:
-            head = text.part(text.data, item_at(TEXT, pieces, joined - 1).end)
-            pieces.items = item_address(TEXT, pieces, joined - 1)
-            pieces.size = pieces.capacity = limit + 1
-            set_item_at(TEXT, pieces, 0, head)
-        return pieces
-    if separator.size == 0:
-        raise ValueError
-    pieces = open_list()
+        made = split(text, None, -1, binary)
+        together = made.size - limit  # the words that stay in the first piece
+        if limit >= 0 and together > 0:
+            first = text.part(text.data, item_at(TEXT, made, together - 1).end)
+            made.items = item_address(TEXT, made, together - 1)
+            made.size = made.capacity = limit + 1
+            set_item_at(TEXT, made, 0, first)
+        return made
+    made = new_list(TEXT, 0)
     while limit:
         cut = last_place(text, separator)
         if not cut:
             break
-        add_piece(text.part(cut + separator.size, text.end))
+        _add(text.part(cut + separator.size, text.end))
         text, limit = text.part(text.data, cut), limit - (limit > 0)
-    add_piece(text)
-    list_reverse(TEXT, close_list(pieces))
-    return pieces
+    _add(text)
+    list_reverse(TEXT, _close(made))
+    return made
 
 
 def splitlines(text: Text, keep_ends: bool, binary: Const[bool]) -> List:
-    pieces = open_list()
+    made = new_list(TEXT, 0)
     for line in lines(text, keep_ends, binary):
-        add_piece(line)
-    return close_list(pieces)
+        _add(line)
+    return _close(made)
 
 
-# Some of the pieces, without the list.
+# Without the list.
 
 
 @inline
-def piece_at(text: Text, separator: Text | None, index: int, binary: Const[bool]) -> Text:
-    """`text.split(separator)[index]`."""
-    if index < 0:
-        pieces = split(text, separator, -1, binary)
-        piece: Text = item_at(TEXT, pieces, checked_index(index, pieces.size))
-        return piece
-    if separator is None:
-        for piece in words(text, binary):
-            if index == 0:
-                return piece
-            index -= 1
-    else:
-        for piece in fields(text, separator):
-            if index == 0:
-                return piece
-            index -= 1
+def count_pieces(text: Text, separator: Text | None, limit: int, binary: Const[bool]) -> int:
+    count = 0
+    for _ in pieces(text, separator, limit, binary):
+        count += 1
+    return count
+
+
+@inline
+def piece_at(
+    text: Text, separator: Text | None, limit: int, binary: Const[bool], index: int
+) -> Text:
+    """For an index that is not negative."""
+    for piece in pieces(text, separator, limit, binary):
+        if index == 0:
+            return piece
+        index -= 1
     raise IndexError
 
 
 @inline
 def partition(text: Text, separator: Text) -> tuple[Text, Text, Text]:
-    if unlikely(separator.size == 0):
-        raise ValueError
     cut = first_place(text, separator)
     return _around(text, cut, separator.size) if cut else _around(text, text.end, 0)
 
 
 @inline
 def rpartition(text: Text, separator: Text) -> tuple[Text, Text, Text]:
-    if unlikely(separator.size == 0):
-        raise ValueError
     cut = last_place(text, separator)
     return _around(text, cut, separator.size) if cut else _around(text, text.data, 0)
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from mrc_runtime.jit.intrinsics import load_int, load_ptr, store, unlikely
-from mrc_runtime.jit.language import Ptr, inline, unrolled
+from mrc_runtime.jit.intrinsics import copy_bytes, load_int, load_ptr, store, unlikely
+from mrc_runtime.jit.language import Const, Ptr, inline, unrolled
 from mrc_runtime.kernels.memory import allocate
 from mrc_runtime.kernels.strings.building import begin, finish, put
 from mrc_runtime.kernels.strings.regex.matching import Subject, match_at, search_from
@@ -74,30 +74,51 @@ def position(found: int, number: int, of_end: int) -> int:
     return length(part.part(first, part.end if of_end else part.data))
 
 
+def each_match(program: Program, text: Text) -> Iterator[int]:
+    """`finditer`."""
+    marks = new_marks(program, text)
+    for _ in matches(program, text, marks):
+        kept = new_marks(program, text)
+        copy_bytes(kept, marks, 16 * (program.groups + 1))
+        yield int(kept)
+
+
 @inline
-def put_expansion(template: tuple[Any, ...], found: int) -> bool:
-    """A constant template holds texts and the numbers of groups. Whether the texts are ASCII."""
-    ascii = True
-    for piece in unrolled(template):
-        if isinstance(piece, int):
-            put(group(found, piece))
+def _first_groups(found: int, count: Const[int]) -> tuple[Text, ...]:
+    return (*_first_groups(found, count - 1), group(found, count)) if count else ()
+
+
+def each_found(program: Program, text: Text) -> Iterator[Any]:
+    """`findall`."""
+    marks = new_marks(program, text)
+    for whole in matches(program, text, marks):
+        if program.groups > 1:
+            yield _first_groups(int(marks), program.groups)
         else:
-            put(literal(piece))
-            ascii &= literal(piece).ascii
-    return ascii
+            yield group(int(marks), 1) if program.groups else whole
+
+
+@inline
+def around(rest: Text, found: int) -> tuple[Text, Text]:
+    """What lies before and after a match, in a part of its text that holds it."""
+    whole = group(found, 0)
+    return rest.part(rest.data, whole.data), rest.part(whole.end, rest.end)
 
 
 def substitute(
-    program: Program, template: tuple[Any, ...], text: Text, limit: int
+    program: Program, template: tuple[Text | int, ...], text: Text, limit: int
 ) -> tuple[Text, int]:
-    """`subn`."""
+    """`subn`. The template holds texts, and the numbers of groups."""
     marks = new_marks(program, text)
     start, rest, count, ascii = begin(), text.data, 0, text.ascii
     if limit < 0:
         return text, 0
     for found in matches(program, text, marks):
         put(text.part(rest, found.data))
-        ascii &= put_expansion(template, int(marks))
+        for piece in unrolled(template):
+            part = group(int(marks), piece) if isinstance(piece, int) else piece
+            put(part)
+            ascii &= part.ascii
         rest, count = found.end, count + 1
         if count == limit:
             break
