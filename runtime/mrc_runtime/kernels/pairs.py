@@ -22,11 +22,12 @@ from mrc_runtime.kernels.forms import INLINE_TEXT, WORD, Form, Layout
 from mrc_runtime.kernels.marshalling import read_value, write_value
 from mrc_runtime.kernels.memory import claim, copy_to_end
 from mrc_runtime.kernels.task import task
-from mrc_runtime.kernels.text import FIRST_WORD, SECOND_WORD, Text, is_ascii
+from mrc_runtime.kernels.text import FIRST_WORD, SECOND_WORD, Text
 from mrc_runtime.kernels.values import inject
 
 LONG = 0xFF << 56
 ADDRESS = (1 << 56) - 1
+_HIGH_BITS = 0x8080808080808080
 
 
 @inline
@@ -96,7 +97,9 @@ def load_field(form: Form, field: Ptr) -> Any:
         return None
     if form.is_text:
         text = stored_text(field)
-        return Text(text.data, text.size, form.kind == "bytes" or is_ascii(text.data, text.size))
+        # Long text may be ASCII too, but most who load it would not care to have it scanned.
+        plain = (load_int(field) | load_int(field + WORD)) & _HIGH_BITS == 0
+        return Text(text.data, text.size, form.kind == "bytes" or plain)
     if form.kind == "tuple":
         if not form.members:
             return ()
