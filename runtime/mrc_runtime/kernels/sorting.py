@@ -6,6 +6,8 @@ from mrc_runtime.jit.intrinsics import (
     fill_bytes,
     leading_zeros,
     load_int,
+    load_ptr,
+    prefetch,
     shift_down,
     stack_bytes,
     store,
@@ -19,7 +21,8 @@ from mrc_runtime.kernels.pairs import each_pair
 _FEW = 24
 _DIGIT_BITS = 11
 _DEEPEST = 24  # bounds the stack
-_GUIDE_BITS = 12
+_CELL_BITS = 12
+_CELLS = 1 << _CELL_BITS
 
 
 @inline
@@ -119,36 +122,41 @@ def _bucket_between(layout: Layout, pair: Ptr, splitters: Ptr, low: int, high: i
     return low
 
 
+@inline
+def _cell(layout: Layout, pair: Ptr, lowest: int, shift: int) -> int:
+    word = _word(layout, pair, 0)
+    distance = 0 if below(word, lowest) else shift_down(word - lowest, shift)
+    return distance if below(distance, _CELLS) else _CELLS
+
+
 def partition(
     layout: Layout, start: Ptr, stop: Ptr, splitters: Ptr, count: int, scratch: Ptr, ends: Ptr
 ) -> None:
-    """Order pairs, stably, by how many of the `count` sorted splitters their keys reach.
+    """Order pairs, stably, into `count + 1` ranges of keys that end near the sorted splitters.
 
-    `ends` gets the offset at which each of the `count + 1` buckets ends. `scratch` needs room for
-    the pairs, and for two bytes more for each.
+    `ends` gets the offset at which each range ends. `scratch` needs room for the pairs, and for two
+    bytes more for each.
     """
     width, size = layout.width, stop - start
-    # A guide, indexed by the top bits of the first word, leaves most pairs nothing to search.
+    # The top bits of a key's first word pick a cell. One with a single splitter is not cut at it,
+    # so only where splitters crowd is there anything to search.
     lowest = _word(layout, splitters, 0)
     span = _word(layout, splitters + (count - 1) * width, 0) - lowest
-    shift = max(64 - leading_zeros(span) - _GUIDE_BITS, 0)
-    guide, last_cell, passed = stack_bytes(2 * ((1 << _GUIDE_BITS) + 3)), (1 << _GUIDE_BITS), 0
-    for cell in range(last_cell + 2):
-        while passed < count and below(
-            shift_down(_word(layout, splitters + passed * width, 0) - lowest, shift), cell
-        ):
+    shift = max(64 - leading_zeros(span) - _CELL_BITS, 0)
+    guide, passed = stack_bytes(4 * (_CELLS + 1)), 0
+    for cell in range(_CELLS + 1):
+        first = passed
+        while passed < count and _cell(layout, splitters + passed * width, lowest, shift) == cell:
             passed += 1
-        store(guide + 2 * cell, passed, "u2")
+        is_cut = passed - first > 1 or cell == 0  # which has all the keys below the splitters too
+        store(guide + 4 * cell, (first if is_cut else passed) | passed << 16, "u4")
     buckets = scratch + size
-    copy_bytes(scratch, start, size)
     fill_bytes(ends, 0, WORD * (count + 1))
     for n in range(size // width):
-        word = _word(layout, scratch + n * width, 0)
-        distance = 0 if below(word, lowest) else shift_down(word - lowest, shift)
-        entry = guide + 2 * (distance if below(distance, last_cell) else last_cell)
-        bucket = _bucket_between(
-            layout, scratch + n * width, splitters, load_int(entry, "u2"), load_int(entry + 2, "u2")
-        )
+        pair = start + n * width
+        copy_pair(layout, scratch + n * width, pair)
+        entry = load_int(guide + 4 * _cell(layout, pair, lowest, shift), "u4")
+        bucket = _bucket_between(layout, pair, splitters, entry & 0xFFFF, entry >> 16)
         store(buckets + 2 * n, bucket, "u2")
         store(ends + WORD * bucket, load_int(ends + WORD * bucket) + width)
     _to_offsets(ends, count + 1)
@@ -159,17 +167,26 @@ def partition(
         copy_pair(layout, start + offset, scratch + n * width)
 
 
+@inline
+def _part(runs: Ptr, run: int, bucket: int) -> tuple[Ptr, int]:
+    start, ends = load_ptr(runs + 2 * WORD * run), load_ptr(runs + 2 * WORD * run + WORD)
+    first = load_int(ends + WORD * (bucket - 1)) if bucket else 0
+    return start + first, load_int(ends + WORD * bucket) - first
+
+
 def gather_bucket(runs: Ptr, count: int, bucket: int, target: Ptr) -> int:
     """Join one bucket's part of each run, given as its address and that of its `ends`.
 
     With no target, only measure. Returns the bytes.
     """
     total = 0
-    for n in range(count):
-        run, ends = Ptr(load_int(runs + 2 * WORD * n)), Ptr(load_int(runs + 2 * WORD * n + WORD))
-        first = load_int(ends + WORD * (bucket - 1)) if bucket else 0
-        size = load_int(ends + WORD * bucket) - first
+    for run in range(count):
+        part, size = _part(runs, run, bucket)
         if target:
-            copy_bytes(target + total, run + first, size)
+            # Parts are too short for the processor to see the next one coming.
+            following, following_size = _part(runs, min(run + 2, count - 1), bucket)
+            for line in range(0, min(following_size, 1024), 64):
+                prefetch(following + line)
+            copy_bytes(target + total, part, size)
         total += size
     return total
