@@ -16,8 +16,9 @@ from mrc_runtime.program.tally import Tally
 from mrc_runtime.tasks.bridge import NativeBatch, Segment
 from mrc_runtime.tasks.replay import as_planned, combined
 
-# Small enough to stay in a core's own cache between the read and the map.
-SPLIT_BYTES = 512 << 10
+# Small enough to stay in a cache between the read and the map, and large enough that workers
+# seldom wait for each other's turn in the interpreter.
+SPLIT_BYTES = 2 << 20
 _SMALLEST_SPLIT = 4 << 10
 
 
