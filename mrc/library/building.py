@@ -33,7 +33,7 @@ def build(
     parameters: Mapping[str, Any] | None = None,
     like: Sequence[Any] = (),
 ) -> list[str]:
-    """Write a build folder and return its files' names. `like` shows inputs whose types it will get."""
+    """Write a build folder and return its files' names. `like` holds inputs of the right types."""
     from mrc.codegen import request_for
 
     settings = checked(Settings(target or default_target()))

@@ -54,7 +54,7 @@ class Compiled:
 
 
 def compile(program: ProgramLike, target: str | None = None, **settings: Any) -> Compiled:
-    """`program` is a path, a build folder, a module or a `Job`. Keywords are as on the command line."""
+    """`program` is a path, build folder, module or `Job`. Keywords are the command's options."""
     for name in sorted(settings.keys() - set(Settings._fields)):
         raise UsageError(f"there is no setting {name!r}; there are {', '.join(Settings._fields)}")
     compiled = Compiled(program, Settings(**settings))

@@ -66,7 +66,7 @@ def evaluate(frame: Frame, node: ast.expr) -> Value:
         case ast.Attribute(owner, name):
             return attribute(frame, evaluate(frame, owner), name)
         case ast.Subscript(owner, ast.Slice(lower, upper, None)):
-            ends = [end and evaluate(frame, end).constant for end in (lower, upper)]
+            ends: list[Any] = [end and evaluate(frame, end).constant for end in (lower, upper)]
             whole = evaluate(frame, owner)
             if whole.is_static:
                 return static(whole.constant[slice(*ends)])

@@ -75,7 +75,7 @@ class Struct:
     address: Ptr
 
     def __init_subclass__(cls) -> None:
-        cls.kinds = cls.kinds | cls.__dict__.get("__annotations__", {})
+        cls.kinds = cls.kinds | cls.__annotations__
         cls.SIZE = 8 * len(cls.kinds)
         fields = [
             (name, ctypes.c_double if kind is float else ctypes.c_int64)

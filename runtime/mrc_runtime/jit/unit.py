@@ -29,14 +29,14 @@ class Compiled:
 
 class Unit:
     def __init__(self, replacements: Mapping[Kernel, Kernel] | None = None) -> None:
-        """`replacements` swaps kernels wherever they are called, for a target that needs its own."""
+        """`replacements` swaps kernels wherever they are called, for a target with its own."""
         self.module = ir.Module(context=ir.Context())
         self.replacements: Mapping[Any, Any] = replacements or {}
         self._compiled: dict[tuple[FunctionType, tuple[Kind, ...]], Compiled] = {}
         self._constants: dict[bytes, Any] = {}
 
     def export(self, name: str, function: Kernel) -> None:
-        """Make `function` callable from CPython. It takes ints and `Ptr`s, and returns an int or None."""
+        """Make an entry of `function`, which takes ints and `Ptr`s and returns an int or None."""
         assert isinstance(function, FunctionType)
         parameters = inspect.signature(function).parameters.values()
         if any(parameter.annotation not in (int, Ptr) for parameter in parameters):

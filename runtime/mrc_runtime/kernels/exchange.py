@@ -86,7 +86,7 @@ def _write_field(form: Form, field: Ptr) -> None:
 
 
 def has_tsv(form: Form) -> bool:
-    """Whether `write_lines` knows the form. The `str` of bytes and containers is left to CPython."""
+    """Whether `write_lines` knows the form. Bytes and containers are left to CPython."""
     if form.kind in ("tuple", "union", "long_tuple"):
         return all(map(has_tsv, form.members))
     is_bytes = form.kind == "bytes" or (

@@ -75,7 +75,7 @@ def key_hash(layout: Layout, pair: Ptr) -> int:
 
 @inline
 def run_end(layout: Layout, start: Ptr, stop: Ptr) -> Ptr:
-    """The end of the run of equal keys that begins sorted pairs, in a logarithmic number of steps."""
+    """The end of the first run of equal keys in sorted pairs, found in logarithmic time."""
     width = layout.width
     last, step = start, width  # `last` is in the run
     while last + step < stop and key_equal(layout, start, last + step):

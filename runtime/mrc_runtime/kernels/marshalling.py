@@ -183,7 +183,8 @@ def read_value(form: Form, at: Ptr) -> Any:
             entry, at = _read_members(form.item, at)
             insert(form.item, table, entry[0], entry[1])
         return table, at + 1
-    made, at = new_table() if form.kind == "set" else new_list(form.item, size), at + 5
+    made: Any = new_table() if form.kind == "set" else new_list(form.item, size)
+    at += 5
     for _ in range(size):
         item, at = read_value(form.members[0], at)
         if form.kind == "set":
