@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from mrc.diagnostics import Diagnostic
+from mrc.diagnostics import Diagnostic, Span
 
 # A part of an emitted pair: (0,) is the key, (1, 2) the third item of a tuple value.
 PairPath = tuple[int, ...]
@@ -29,6 +29,8 @@ class Clone:
     """
 
     source: str
+    kept: frozenset[Span] = frozenset()  # the user's statements that it keeps, whole or in part
+    dropped: frozenset[Span] = frozenset()
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,3 +82,5 @@ class Facts:
     identity_reducer: bool  # it emits each value under its key, and nothing else
     columns: tuple[str, ...]  # the constant names that the mapper looks up in its record
     reasons: tuple[Diagnostic, ...]
+    constant_key: bool = False
+    only_columns: bool = False  # the mapper reads nothing of its record but `columns`

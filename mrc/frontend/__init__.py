@@ -1,0 +1,1 @@
+"""From live functions to their syntax trees, with every name resolved."""

@@ -1,0 +1,164 @@
+"""The values of a module's names: constants as numbers, and parameters as themselves."""
+
+from collections import defaultdict
+from typing import Any
+
+import libcst as cst
+
+from mrc.analysis.counting.algebra import ZERO, Atom, Poly, number, of
+from mrc.analysis.counting.formulas import choice, substitute
+from mrc.analysis.counting.operations import Operations
+from mrc.analysis.counting.values import Known, Sized, Value, listing, literal
+from mrc.analysis.heap import catalogue
+from mrc.analysis.heap.store import MISSING, SCALAR_TYPES
+from mrc.frontend import syntax
+from mrc.frontend.source import SourceFile
+from mrc.frontend.syntax import Node
+from mrc_runtime.program.parameters import param
+
+
+class Constants:
+    """A derived constant's formula is used only if it gives the value that the name really has."""
+
+    def __init__(self, file: SourceFile, space: dict[str, Any], operations: Operations) -> None:
+        self.space, self.operations = space, operations
+        self._assigned: dict[str, list[cst.BaseExpression]] = defaultdict(list)
+        self._values: dict[str, Value] = {}
+        top = syntax.statements(file.module) if "param" in file.text else []
+        for statement in top:
+            if isinstance(statement, cst.Assign | cst.AnnAssign) and statement.value:
+                targets = getattr(statement, "targets", [statement])
+                for target in targets:
+                    self._note(target.target, statement.value)
+        self.parametric = self._spread(top)
+
+    def _note(self, target: Node, source: cst.BaseExpression) -> None:
+        if isinstance(target, cst.Name):
+            self._assigned[target.value].append(source)
+        for part, value in zip(syntax.plain_items(target) or (), syntax.plain_items(source) or ()):
+            self._note(part, value)
+
+    def _spread(self, top: list[Node]) -> set[str]:
+        """The names whose values may depend on a parameter."""
+        found: set[str] = set()
+        statements = []
+        for statement in top:
+            nodes = list(syntax.walk(statement))
+            names = {node.value for node in nodes if isinstance(node, cst.Name)}
+            statements.append((names, self._set_by(statement, names)))
+            if any(isinstance(node, cst.Call) and self._live(node.func) is param for node in nodes):
+                found |= statements[-1][1]
+        while new := [sets for names, sets in statements if names & found and not sets <= found]:
+            found.update(*new)
+        return found
+
+    def _set_by(self, statement: Node, names: set[str]) -> set[str]:
+        if isinstance(statement, cst.FunctionDef | cst.ClassDef):
+            declared = (n for n in syntax.walk(statement) if isinstance(n, cst.Global))
+            return {statement.name.value} | {i.name.value for n in declared for i in n.names}
+        if isinstance(statement, cst.Assign):
+            below = (node for target in statement.targets for node in syntax.walk(target))
+            return {node.value for node in below if isinstance(node, cst.Name)}
+        if isinstance(statement, cst.AnnAssign):
+            return {n.value for n in syntax.walk(statement.target) if isinstance(n, cst.Name)}
+        changes = not isinstance(statement, cst.Expr)
+        kinds = {name: type(self.space[name]) for name in names if name in self.space}
+        return {name for name, kind in kinds.items() if changes or kind not in SCALAR_TYPES}
+
+    def value(self, name: str) -> Value:
+        live = self.space.get(name, MISSING)
+        if name not in self.parametric or live is MISSING:
+            return None if live is MISSING else literal(live)
+        if name not in self._values:
+            self._values[name] = None
+            sources = self._assigned[name]
+            if any(isinstance(s, cst.Call) and self._live(s.func) is param for s in sources):
+                nameable = self.operations.scope.get(name, MISSING) is live
+                found = self.operations.named(name, live) if nameable else None
+                self._values[name] = found if type(live) in SCALAR_TYPES else None
+            elif len(sources) == 1:
+                self._values[name] = self._checked(self._evaluate(sources[0]), live)
+        return self._values[name]
+
+    def _checked(self, value: Value, live: Any) -> Value:
+        now = self.operations.now
+        if isinstance(value, Poly | Known):
+            same_kind = type(live) in (
+                (int, bool) if isinstance(value, Poly) else (type(now(value)),)
+            )
+            return value if same_kind and now(value) == live else None
+        actual = literal(live)
+        if not (isinstance(value, Sized) and isinstance(actual, Sized)):
+            return None
+        if now(value.length) != actual.length.constant:
+            return None
+        plain = Sized(value.length, indexed=actual.indexed, sure=actual.sure)
+        if type(live) not in (list, tuple, range) or not 0 < len(live) <= 1024:
+            return plain
+        if value.listed:
+            return listing([self._checked(value.at(number(i)), x) for i, x in enumerate(live)])
+        position = Atom("index", low=ZERO)
+        item = value.at(of(position))
+        if isinstance(item, Poly):
+            at = [substitute(item, position, number(i)) for i in range(len(live))]
+            right = all(self._checked(a, x) for a, x in zip(at, live))
+            return Sized(value.length, value.item) if right else plain
+        if isinstance(item, Sized) and all(self._checked(Sized(item.length), x) for x in live):
+            row = Sized(item.length, sure=False)
+            return Sized(value.length, lambda _: row)
+        return plain
+
+    def _live(self, node: Node) -> Any:
+        if isinstance(node, cst.Attribute) and isinstance(
+            owner := self._live(node.value), type(cst)
+        ):
+            return getattr(owner, node.attr.value, MISSING)
+        if isinstance(node, cst.Name):
+            builtins = self.space.get("__builtins__", {})
+            builtins = builtins if isinstance(builtins, dict) else vars(builtins)
+            return self.space.get(node.value, builtins.get(node.value, MISSING))
+        return MISSING
+
+    def _evaluate(self, node: Node) -> Value:
+        do, evaluate = self.operations, self._evaluate
+        if (constant := syntax.constant(node)) is not syntax.NOT_CONSTANT:
+            return literal(constant)
+        match node:
+            case cst.Name():
+                return self.value(node.value)
+            case cst.BinaryOperation():
+                sign = syntax.sign(node.operator)
+                return do.concatenation(sign, evaluate(node.left), evaluate(node.right))
+            case cst.UnaryOperation(operator=cst.Minus()):
+                return do.binary("-", ZERO, evaluate(node.expression))
+            case cst.UnaryOperation(operator=cst.Not()):
+                return number(1) - do.test(evaluate(node.expression))
+            case cst.Comparison(comparisons=[link]):
+                sign = syntax.sign(link.operator)
+                return do.binary(sign, evaluate(node.left), evaluate(link.comparator))
+            case cst.IfExp():
+                then, otherwise = evaluate(node.body), evaluate(node.orelse)
+                if isinstance(then, Poly) and isinstance(otherwise, Poly):
+                    return choice(do.test(evaluate(node.test)), then, otherwise)
+            case cst.Tuple() | cst.List() if (items := syntax.plain_items(node)) is not None:
+                return listing([evaluate(item) for item in items])
+            case cst.ListComp() | cst.DictComp() | cst.GeneratorExp():
+                length = number(1)
+                for clause in syntax.clauses(node):
+                    if clause.ifs:
+                        return None
+                    length *= do.sized(evaluate(clause.iter)).length
+                item = evaluate(syntax.results_of(node)[0])
+                return Sized(length, lambda _: item)
+            case cst.Subscript() if isinstance(part := syntax.sole_index(node), cst.Slice):
+                ends = (part.lower, part.upper, part.step)
+                return do.slice(
+                    evaluate(node.value), [evaluate(e) if e else literal(None) for e in ends]
+                )
+            case cst.Call() if (arguments := syntax.plain_arguments(node)) is not None:
+                given, callee = [evaluate(a) for a in arguments], self._live(node.func)
+                if callee is not MISSING:
+                    return do.call(catalogue.public_name(callee), given, {})
+                if isinstance(node.func, cst.Attribute):
+                    return do.method(evaluate(node.func.value), node.func.attr.value, given)
+        return None

@@ -1,0 +1,406 @@
+"""Statements and calls on symbols."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+import libcst as cst
+
+from mrc.analysis import reasons
+from mrc.analysis.counting.algebra import ONE, ZERO, Poly, number, unknown
+from mrc.analysis.counting.expressions import MOST_STEPS, Expressions
+from mrc.analysis.counting.formulas import choice
+from mrc.analysis.counting.loops import Summary
+from mrc.analysis.counting.states import RESULT, Exit, State, Way, merged
+from mrc.analysis.counting.values import MOST_ITEMS_KNOWN, Closure, Sized, Value
+from mrc.analysis.heap.calls import live_defaults
+from mrc.analysis.heap.model import MAY_BE_GENERATORS, Kind, Routine, Thing
+from mrc.frontend import syntax
+from mrc.frontend.syntax import Node
+from mrc_runtime.program import calls
+
+MOST_COPIES = 64  # of a loop's body, when loops over known items are written out
+DEEPEST_CALL = 24
+
+
+class Counter(Expressions):
+    _copies = 1
+    _loops = 0
+    _active: tuple[Routine, ...] = ()
+
+    def is_outermost(self) -> bool:
+        return not self._loops and len(self._active) == 1
+
+    def block(self, block: Node | None) -> None:
+        for statement in syntax.statements(block):
+            if self.state.reachable:
+                self.place = self.unit, statement
+                self.statement(statement)
+
+    def statement(self, node: Node) -> None:
+        match node:
+            case cst.Assign():
+                value = self.value(node.value)
+                for target in node.targets:
+                    self.bind(target.target, value)
+            case cst.AnnAssign():
+                if node.value:
+                    self.bind(node.target, self.value(node.value))
+            case cst.AugAssign():
+                old, operand = self.value(node.target), self.value(node.value)
+                self.may_raise()
+                if isinstance(node.target, cst.Name):
+                    self.bind(node.target, self.binary(node, node.target, old, node.value, operand))
+            case cst.Return():
+                self.finish(node.value)
+            case cst.Break() | cst.Continue():
+                self.leave(Way.BREAK if isinstance(node, cst.Break) else Way.CONTINUE)
+            case cst.If():
+                ends = []
+                for states, block in zip(self.branch(node.test), (node.body, node.orelse)):
+                    self.merge(states, reasons.DATA_BRANCH, node.test)
+                    self.block(block)
+                    ends.append(self.state)
+                self.merge(ends, reasons.DATA_BRANCH, node.test)
+            case cst.For() | cst.While():
+                breaks = self._for(node) if isinstance(node, cst.For) else self._while(node)
+                self.block(node.orelse)
+                self.merge([*breaks, self.state], reasons.DATA_LOOP, _head(node))
+            case cst.Try() | cst.TryStar():
+                self._try(node)
+            case cst.With():
+                self._with(node)
+            case cst.Match():
+                self._match(node)
+            case cst.FunctionDef():
+                for decorator in node.decorators:
+                    self.value(decorator.decorator)
+                closure = self.closure(node)
+                self.may_raise()
+                self.bind(node.name, None if node.decorators else closure)
+            case cst.Assert():
+                passed, failed = self.branch(node.test)
+                self.merge(failed, reasons.DATA_BRANCH, node.test)
+                if node.msg:
+                    self.value(node.msg)
+                self.leave(Way.RAISE)
+                self.merge(passed, reasons.DATA_BRANCH, node.test)
+            case cst.Expr() | cst.Raise() | cst.Del():
+                for operand in syntax.operands(node):
+                    self.value(operand)
+                self.state.forget(
+                    self.unit.names.assigned_in(node) if isinstance(node, cst.Del) else ()
+                )
+                if isinstance(node, cst.Raise):
+                    self.leave(Way.RAISE)
+            case cst.Import() | cst.ImportFrom():
+                self.may_raise()
+                self.state.forget(self.unit.names.assigned_in(node))
+
+    def finish(self, node: cst.BaseExpression | None) -> None:
+        """Return the value of `node`. The runtime emits what a returned generator yields."""
+        returned = self.heap.values(self.unit, node) if node else ()
+        passed_on = len(self._active) == 1 and not self.routine.is_generator
+        if node and passed_on and any(thing.kind in MAY_BE_GENERATORS for thing in returned):
+            if not self.catching:
+                self.consume(node)
+            value = self.value(node)
+            certain = isinstance(value, Sized) and all(t.kind is Kind.GENERATOR for t in returned)
+            reason = self.why(reasons.DATA_LOOP, node)
+            length = self.do.sized(value).length if certain else unknown(reason=reason)
+            for atom in length.unknowns:
+                atom.reason = atom.reason or reason
+            self.state.values[_RETURNED] = length if self.only in (None, node) else ZERO
+        else:
+            value = node and self.value(node)
+            self.state.values[_RETURNED] = ZERO
+        self.state.values[RESULT] = value
+        self.leave(Way.RETURN)
+
+    @contextmanager
+    def _own_exits(self) -> Iterator[list[Exit]]:
+        outer, self.exits = self.exits, []
+        yield self.exits
+        self.exits = outer
+
+    def _taken(self, exits: list[Exit], way: Way) -> list[State]:
+        """The states that leave by `way`. The others leave the enclosing statement."""
+        self.exits += (exit for exit in exits if exit.way is not way)
+        return [exit.state for exit in exits if exit.way is way]
+
+    def _for(self, node: cst.For) -> list[State]:
+        def body(item: Value) -> None:
+            self.bind(node.target, item)
+            self.block(node.body)
+
+        over = self.do.sized(self.value(node.iter))
+        return self.loop(node.iter, over, [node.target, node.body], body)
+
+    def _while(self, node: cst.While) -> list[State]:
+        def body(_: Value) -> None:
+            passed, failed = self.branch(node.test)
+            self.exits += (Exit(Way.FINISH, state) for state in failed if state.reachable)
+            self.merge(passed, reasons.DATA_BRANCH, node.test)
+            self.block(node.body)
+
+        return self.loop(node.test, None, [node.test, node.body], body)
+
+    def loop(
+        self, node: Node, over: Sized | None, parts: Sequence[Node], body: Callable[[Value], None]
+    ) -> list[State]:
+        if not self.state.reachable:
+            return []
+        self.measure(over)
+        reason = self.why(reasons.DATA_LOOP, node)
+
+        def iteration(start: State, index: Poly) -> tuple[State, list[Exit]]:
+            self.state = start
+            with self._own_exits() as exits:
+                self.may_raise()
+                body(over and over.at(index))
+            going = [exit.state for exit in exits if exit.way is Way.CONTINUE]
+            leaving = [exit for exit in exits if exit.way is not Way.CONTINUE]
+            return merged([*going, self.state], reason), leaving
+
+        self.may_raise()
+        self._loops += 1
+        trips = over.length.constant if over and over.listed else None
+        if trips is not None and trips <= MOST_ITEMS_KNOWN and trips * self._copies <= MOST_COPIES:
+            copies, self._copies, exits = self._copies, self._copies * max(trips, 1), []
+            for index in range(trips):
+                self.state, leaving = iteration(self.state, number(index))
+                exits += leaving
+            self._copies = copies
+        else:
+            changed = self.unit.names.assigned_in(*parts)
+            strides = self._strides(parts[-1], changed) if parts else {}
+            summary = Summary(self.state, over, changed, strides, iteration, reason)
+            exits = summary.exits()
+            ends = [exit.state for exit in exits if exit.way is Way.FINISH]
+            exits = [exit for exit in exits if exit.way is not Way.FINISH and exit.state.reachable]
+            self.state = merged([*ends, summary.finished()], reason)
+        self._loops -= 1
+        self.may_raise()
+        return self._taken(exits, Way.BREAK)
+
+    def _strides(self, body: Node, changed: Sequence[object]) -> dict[object, Poly]:
+        """The variables that every iteration which goes on moves by one fixed amount."""
+        found: dict[object, Poly] = {}
+        variables = self.unit.names.variables
+        for statement in syntax.statements(body):
+            if any(isinstance(node, cst.Continue) for node in syntax.walk(statement)):
+                break
+            match statement:
+                case cst.AugAssign(target=target, operator=operator, value=amount):
+                    pass
+                case cst.Assign(
+                    targets=[cst.AssignTarget(target=target)],
+                    value=cst.BinaryOperation(left=left, operator=operator, right=amount),
+                ) if variables.get(left) is variables.get(target):
+                    pass
+                case _:
+                    continue
+            simple = (
+                isinstance(amount, cst.Integer | cst.Name) and variables.get(amount) not in changed
+            )
+            if (
+                simple
+                and changed.count(variables.get(target)) == 1
+                and syntax.sign(operator) in ("+", "-")
+            ):
+                if isinstance(stride := self.value(amount), Poly):
+                    found[variables[target]] = stride if syntax.sign(operator) == "+" else -stride
+        return found
+
+    def _attempt(self, run: Callable[[], None], node: Node) -> tuple[list[Exit], State]:
+        """The exits of `run`, and the state in which its exceptions arrive."""
+        before = self.state.copy()
+        self.catching += 1
+        with self._own_exits() as exits:
+            run()
+        self.catching -= 1
+        raised = merged(
+            (e.state for e in exits if e.way is Way.RAISE), self.why(reasons.EXCEPTION, node)
+        )
+        before.forget(self.unit.names.assigned_in(node))
+        raised.values = before.values
+        return [exit for exit in exits if exit.way is not Way.RAISE], raised
+
+    def _try(self, node: cst.Try | cst.TryStar) -> None:
+        if not node.finalbody:
+            return self._handle(node)
+        exits, raised = self._attempt(lambda: self._handle(node), node)
+        finished = self.state
+        for way in Way:
+            ending = [raised] if way is Way.RAISE else [e.state for e in exits if e.way is way]
+            self.merge(ending, reasons.DATA_BRANCH, node.finalbody)
+            carried = {name: self.state.values.get(name) for name in (RESULT, _RETURNED)}
+            self.block(node.finalbody)
+            self.state.values |= carried
+            self.leave(way)
+        self.state = finished
+        self.block(node.finalbody)
+
+    def _handle(self, node: cst.Try | cst.TryStar) -> None:
+        if not node.handlers:
+            return self.block(node.body)
+        exits, raised = self._attempt(lambda: self.block(node.body), node.body)
+        self.exits += exits
+        self.block(node.orelse)
+        ends = [self.state]
+        for handler in node.handlers:
+            self.state = raised.copy()
+            if handler.type:
+                self.value(handler.type)
+            self.state.forget(self.unit.names.assigned_in(*filter(None, [handler.name])))
+            self.block(handler.body)
+            ends.append(self.state)
+            if isinstance(node, cst.TryStar):  # any of these handlers may run, one after another
+                raised.count += unknown(reason=self.why(reasons.EXCEPTION, node))
+                raised.forget(self.unit.names.assigned_in(handler))
+        if node.handlers[-1].type:
+            self.state = raised
+            self.may_raise()
+        self.merge(ends, reasons.EXCEPTION, node.body)
+
+    def _with(self, node: cst.With) -> None:
+        def run() -> None:
+            for item in node.items:
+                self.value(item.item)
+                self.may_raise()
+                if item.asname:
+                    self.bind(item.asname.name, None)
+            self.block(node.body)
+
+        exits, raised = self._attempt(run, node)
+        self.exits += exits
+        files = all(
+            self.heap.library_name(self.unit, i.item) in ("open", "io.open") for i in node.items
+        )
+        finished = self.state
+        for state in (raised, finished, *(exit.state for exit in exits)):
+            self.state = state
+            self.may_raise()
+        self.merge([finished, *([] if files else [raised])], reasons.EXCEPTION, node.body)
+
+    def _match(self, node: cst.Match) -> None:
+        subject, ends = self.value(node.subject), []
+        for case in node.cases:
+            self.state.forget(self.unit.names.assigned_in(case.pattern))
+            matched, missed = self.split(self._matches(case.pattern, subject), case.pattern)
+            self.merge(matched, reasons.DATA_BRANCH, case.pattern)
+            if case.guard:
+                matched, refused = self.branch(case.guard)
+                missed += refused
+                self.merge(matched, reasons.DATA_BRANCH, case.guard)
+            self.block(case.body)
+            ends.append(self.state)
+            self.merge(missed, reasons.DATA_BRANCH, case.pattern)
+        self.merge([*ends, self.state], reasons.DATA_BRANCH, node.subject)
+
+    def _matches(self, pattern: Node, subject: Value) -> Poly:
+        match pattern:
+            case cst.MatchAs():
+                return self._matches(pattern.pattern, subject) if pattern.pattern else ONE
+            case cst.MatchValue():
+                return self.do.test(self.do.binary("==", subject, self.value(pattern.value)))
+            case cst.MatchOr():
+                found = ZERO
+                for option in reversed(pattern.patterns):
+                    found = choice(self._matches(option.pattern, subject), ONE, found)
+                return found
+        return unknown(ZERO, ONE)
+
+    def call(self, node: cst.Call, given: dict[Node, Value], callee: Value) -> Value:
+        before, ends = self.state, []
+        for target in sorted(self.unit.marks[node].targets, key=self._order):
+            self.state = before.copy()
+            result = self._call_one(node, target, given, callee)
+            self.state.values[RESULT] = result
+            ends.append(self.state)
+        self.merge(ends, reasons.DATA_BRANCH, node.func)
+        return self.state.values.pop(RESULT, None)
+
+    def _order(self, target: Thing) -> tuple[int, str]:
+        routine = self.heap.routine_of(target.function or target, self.unit.role)
+        return (
+            (routine.unit.file.span(routine.node).line, routine.name)
+            if routine
+            else (0, target.name)
+        )
+
+    def _call_one(
+        self, node: cst.Call, target: Thing, given: dict[Node, Value], callee: Value
+    ) -> Value:
+        if target.lives and target.lives[0] is calls.emit:
+            self.emit(node)
+        routine = self.heap.routine_of(target.function or target, self.unit.role)
+        if routine is None:
+            return None
+        emits = self.heap.of_routine(routine).emits
+        too_deep = len(self._active) >= (DEEPEST_CALL if emits else 4)
+        if routine in self._active or too_deep or (emits and routine.is_generator):
+            reason = reasons.RECURSION if routine in self._active else reasons.DATA_LOOP
+            if emits:
+                self.state.count += unknown(
+                    reason=reason.at(self.unit.file.span(node), routine.name)
+                )
+            self.may_raise()
+            return None
+        if not emits and not routine.is_generator and self.steps > MOST_STEPS // 4:
+            return None
+        by_position = [p.name.value for p in syntax.positional_parameters(routine.definition)]
+        passed = syntax.match_arguments(by_position[target.kind is Kind.METHOD :], node.args)
+        arguments = {name: given[source] for name, source in (passed or {}).items()}
+        if passed is not None and routine.node is routine.unit.node:
+            for parameter, live, _ in live_defaults(routine):
+                default = self.captured.default(routine.unit, parameter, live)
+                arguments.setdefault(parameter.name.value, default)
+        known = isinstance(callee, Closure) and callee.node is routine.node
+        return self.run(routine, arguments, callee.finals if known else type(self.finals)())  # type: ignore[union-attr]
+
+    def run(self, routine: Routine, arguments: dict[str, Value], finals: object) -> Value:
+        """Go through a call of `routine`. A helper that is a generator gives its length."""
+        lazy = routine.is_generator and bool(self._active)
+        caller, before = dict(vars(self)), self.state
+        self.unit, self.routine, self.finals = routine.unit, routine, finals.new_child()  # type: ignore[attr-defined]
+        self._active += (routine,)
+        self.state = State(ZERO if lazy else before.count, {}, dict(before.decided))
+        self.exits = []
+        if lazy:
+            self.yields_emit, self.catching = False, 0
+        for parameter in syntax.parameters_of(routine.definition):
+            self.bind(
+                parameter.name, None if parameter.star else arguments.get(parameter.name.value)
+            )
+        body = routine.definition.body
+        if not isinstance(body, cst.BaseExpression):
+            self.block(body)
+        self.finish(body if isinstance(body, cst.BaseExpression) else None)
+        ends = [exit.state for exit in self.exits if lazy or exit.way is Way.RETURN]
+        raised = [] if lazy else [exit for exit in self.exits if exit.way is Way.RAISE]
+        if len(self._active) == 1:
+            for end in ends:
+                returned = end.values.get(_RETURNED)
+                end.count += returned if isinstance(returned, Poly) else self._lost_return(routine)
+        end = merged(ends, self.why(reasons.DATA_BRANCH, body))
+        progress = {name: vars(self)[name] for name in ("steps", "place", "measured_record")}
+        vars(self).update({"_active": (), **caller, **progress})
+        self.exits += raised
+        if lazy:
+            return Sized(end.count if end.reachable else unknown(), lazy=True)
+        self.state = State(end.count, before.values, end.decided, end.reachable)
+        return end.values.get(RESULT)
+
+    def _lost_return(self, routine: Routine) -> Poly:
+        """What a `return` in a loop or a `try` adds, where its own length did not survive."""
+        returned = self.heap.returned["mapper"]
+        if routine.is_generator or not any(thing.kind in MAY_BE_GENERATORS for thing in returned):
+            return ZERO
+        return unknown(reason=self.why(reasons.DATA_LOOP, routine.node))
+
+
+_RETURNED = "yields of the returned generator"
+
+
+def _head(loop: cst.For | cst.While) -> Node:
+    return loop.iter if isinstance(loop, cst.For) else loop.test

@@ -1,0 +1,197 @@
+"""Short ways to read a LibCST tree."""
+
+import ast
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import fields
+from functools import cache
+from typing import TypeVar, cast
+
+import libcst as cst
+
+Node = cst.CSTNode
+N = TypeVar("N", bound=Node)
+Expression = cst.BaseExpression
+Definition = cst.FunctionDef | cst.Lambda
+Loop = cst.For | cst.While
+Comprehension = cst.ListComp | cst.SetComp | cst.DictComp | cst.GeneratorExp
+Literal = cst.BaseNumber | cst.SimpleString
+
+NOT_CONSTANT = object()
+KEYWORDS = {"True": True, "False": False, "None": None}
+
+_LAYOUT = (
+    *("whitespace", "lpar", "rpar", "lbra", "rbra", "comma", "colon", "semicolon", "equal", "dot"),
+    *("leading_", "trailing_", "lines_after", "header", "footer", "operator", "annotation"),
+    *("returns", "type_parameters"),
+)
+_LABELS = {cst.Attribute: "attr", cst.Arg: "keyword", cst.MatchKeywordElement: "key"}
+_PRIMARY = (
+    *(cst.Name, cst.Attribute, cst.Call, cst.Subscript, cst.BaseNumber, cst.SimpleString),
+    *(cst.List, cst.Set, cst.Dict, cst.ListComp, cst.SetComp, cst.DictComp),
+)
+_PRINTER = cst.Module([])
+
+
+@cache
+def _meaningful_fields(kind: type[Node]) -> tuple[str, ...]:
+    names = (field.name for field in fields(kind))
+    return tuple(n for n in names if not n.startswith(_LAYOUT) and n != _LABELS.get(kind))
+
+
+def children(node: Node) -> list[Node]:
+    """The nodes below `node` that mean something: no layout, operators or attribute names."""
+    found: list[Node] = []
+    for name in _meaningful_fields(type(node)):  # type: ignore[arg-type]
+        child = getattr(node, name)
+        if type(child) in (tuple, list):
+            found += child
+        elif isinstance(child, Node):
+            found.append(child)
+    return found
+
+
+def walk(node: Node, *, into_functions: bool = True) -> Iterator[Node]:
+    pending = [node]
+    while pending:
+        yield (current := pending.pop())
+        if into_functions or not isinstance(current, Definition):
+            pending += reversed(children(current))
+        else:
+            pending += defaults_of(current)
+
+
+def operands(node: Node) -> list[Expression]:
+    """The nearest expressions below `node`, in the order they are written."""
+    return [
+        operand
+        for child in children(node)
+        for operand in ([child] if isinstance(child, Expression) else operands(child))
+    ]
+
+
+def statements(block: Node | None) -> list[Node]:
+    """The statements of a block or clause, one for each part of a line with semicolons."""
+    match block:
+        case None:
+            return []
+        case cst.Else() | cst.Finally():
+            return statements(block.body)
+        case cst.IndentedBlock() | cst.Module():
+            return [statement for line in block.body for statement in statements(line)]
+        case cst.SimpleStatementLine() | cst.SimpleStatementSuite():
+            return list(block.body)
+    return [block]
+
+
+def clauses(comprehension: Comprehension) -> list[cst.CompFor]:
+    found = [comprehension.for_in]
+    while inner := found[-1].inner_for_in:
+        found.append(inner)
+    return found
+
+
+def results_of(comprehension: Comprehension) -> list[Expression]:
+    if isinstance(comprehension, cst.DictComp):
+        return [comprehension.key, comprehension.value]
+    return [comprehension.elt]
+
+
+def positional_parameters(function: Definition) -> list[cst.Param]:
+    return [*function.params.posonly_params, *function.params.params]
+
+
+def parameters_of(function: Definition) -> list[cst.Param]:
+    return [child for child in children(function.params) if isinstance(child, cst.Param)]
+
+
+def defaults_of(function: Definition) -> list[Expression]:
+    return [parameter.default for parameter in parameters_of(function) if parameter.default]
+
+
+def plain_items(node: Node | None) -> list[Expression] | None:
+    """The items of a tuple or list display that has no star."""
+    if isinstance(node, cst.Tuple | cst.List) and all(
+        isinstance(element, cst.Element) for element in node.elements
+    ):
+        return [element.value for element in node.elements]
+    return None
+
+
+def plain_arguments(call: cst.Call) -> list[Expression] | None:
+    """The arguments of a call that has no star and no keyword."""
+    if any(argument.star or argument.keyword for argument in call.args):
+        return None
+    return [argument.value for argument in call.args]
+
+
+def match_arguments(
+    names: Sequence[str], arguments: Sequence[cst.Arg]
+) -> dict[str, Expression] | None:
+    """Arguments by parameter name, unless there is a star or one too many."""
+    if any(a.star for a in arguments) or sum(not a.keyword for a in arguments) > len(names):
+        return None
+    return {a.keyword.value if a.keyword else names[i]: a.value for i, a in enumerate(arguments)}
+
+
+def sole_index(node: cst.Subscript) -> Expression | cst.Slice | None:
+    """What stands between the brackets, unless that is a tuple."""
+    first = node.slice[0]
+    if len(node.slice) > 1 or isinstance(first.comma, cst.Comma):
+        return None
+    if isinstance(first.slice, cst.Index):
+        return None if first.slice.star else first.slice.value
+    return cst.ensure_type(first.slice, cst.Slice)
+
+
+def constant(node: Node | None) -> object:
+    """The value of a number, string, `None` or bool, or of a tuple of them."""
+    match node:
+        case cst.Name():
+            return KEYWORDS.get(node.value, NOT_CONSTANT)
+        case cst.BaseNumber() | cst.SimpleString():
+            return ast.literal_eval(node.value)  # type: ignore[attr-defined]
+        case cst.UnaryOperation(operator=cst.Minus(), expression=cst.BaseNumber()):
+            return -constant(node.expression)  # type: ignore[operator]
+        case cst.Tuple() if (items := plain_items(node)) is not None:
+            values = tuple(map(constant, items))
+            return NOT_CONSTANT if NOT_CONSTANT in values else values
+    return NOT_CONSTANT
+
+
+def code(node: Node) -> str:
+    return _PRINTER.code_for_node(node)
+
+
+def standalone(node: Expression, *, as_operand: bool = False) -> str:
+    """Source that means the same as an argument or a statement or, if asked, beside an operator."""
+    text = code(node)
+    loose = isinstance(node, cst.Tuple | cst.GeneratorExp | cst.NamedExpr | cst.Yield)
+    loose = loose or "\n" in text or (as_operand and not isinstance(node, _PRIMARY))
+    return f"({text})" if loose and not node.lpar else text
+
+
+def sign(operator: Node) -> str:
+    """Such as `+` or `not in`; for an augmented assignment, without the `=`."""
+    text = " ".join(word for word in re.sub("#.*", "", code(operator)).split() if word != "\\")
+    return text[:-1] if isinstance(operator, cst.BaseAugOp) else text
+
+
+class _Replacer(cst.CSTTransformer):
+    def __init__(self, replacements: Mapping[Node, str]) -> None:
+        self.replacements = replacements
+
+    def on_visit(self, node: Node) -> bool:
+        return node not in self.replacements
+
+    def on_leave(self, original_node: Node, updated_node: Node) -> Node:  # type: ignore[override]
+        source = self.replacements.get(original_node)
+        if source is None:
+            return updated_node
+        wrapped = isinstance(original_node, Expression) and original_node.lpar
+        return cst.parse_expression(f"({source})" if wrapped else source)
+
+
+def replaced(node: N, replacements: Mapping[Node, str]) -> N:
+    """`node`, with source text in place of some of the expressions in it."""
+    return cast(N, node.visit(_Replacer(replacements))) if replacements else node
