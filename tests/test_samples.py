@@ -9,6 +9,9 @@ INPUTS = {
     "histogram": ["sunset.bmp"],
     "linear_regression": ["points.bin"],
     "distributed_sort": ["keys.npy"],
+    "grep": ["access.log"],
+    "log_bytes": ["access.log"],
+    "bigrams": ["harbour.txt"],
     "kmeans_step": ["vectors.npy"],
 }
 TARGETS = [

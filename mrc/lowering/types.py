@@ -275,6 +275,10 @@ class LazyList(Generator):
 
     python = list
 
+    def stays_lazy(self, origin: Any, name: str) -> bool:
+        """Whether a variable that is read more than once may hold it, all the same."""
+        return False
+
     def __str__(self) -> str:
         return f"list[{self.item}]"
 

@@ -122,7 +122,7 @@ def to_keep(body: Body, name: str, value: Value, origin: Origin | None = None) -
     if not isinstance(value.type, Generator) or _used_once(origin, name):
         return value
     if isinstance(value.type, LazyList):
-        return operations.solid(body, value)
+        return value if value.type.stays_lazy(origin, name) else operations.solid(body, value)
     if origin.is_model:
         return value
     raise Refusal(

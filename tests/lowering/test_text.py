@@ -38,6 +38,29 @@ def unpacks(s):
     return b + a, len(c)
 
 
+def peeks(s, n):
+    try:
+        fields = s.split(",")
+        s = "changed"
+        if len(fields) > n and fields[1]:
+            return fields[0], s
+        last = fields[2]
+    except IndexError:
+        last = "none"
+    for line in (last, last + " a b"):
+        if n % 2:
+            words = line.split()
+            last = words[0] + words[1] if len(words) > 1 else last
+    return last, s
+
+
+def peeks_after_a_change(s):
+    fields = s.split(",")
+    fields[0] = "first"
+    fields[0] += "!"
+    return fields[0], len(fields)
+
+
 OF_BOTH = [
     lambda s, s1: (s1 in s, s == s1, s < s1, s >= s1, len(s), bool(s), s + s1 + s, s1 * 3),
     lambda s, n: s[n],
@@ -69,6 +92,8 @@ OF_TEXT = [
     grows_a_text,
     changes_pieces,
     unpacks,
+    peeks,
+    peeks_after_a_change,
     lambda s: (s.split(", "), s.split(","), s.count("aa"), "ab, a" in s, s.replace("a", "é")),
     lambda s: (s.strip("aé ,"), s.rstrip(string.punctuation), s.casefold(), "-".join(s)),
     lambda s: (s.translate(TABLE), s.translate(str.maketrans("ab", "ba", string.punctuation))),

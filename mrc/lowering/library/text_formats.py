@@ -53,10 +53,11 @@ def _can_show(type_: Type) -> bool:
 
 @method((*_SHOWN, Text), "__repr__", pure=True)
 def _repr(body: Body, value: Value) -> Value:
+    form = value.type.form  # which refuses a list that holds itself
     if not _can_show(value.type):
         raise Refusal("M103", f"a {value.type} as text is not compiled")
     type_ = Text(digits.LONGEST) if isinstance(value.type, NUMBERS) else TEXT
-    return body.call(type_, showing.repr_of, value.type.form, value.code)
+    return body.call(type_, showing.repr_of, form, value.code)
 
 
 @method((*_SHOWN, Text), "__str__")

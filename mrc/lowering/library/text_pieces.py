@@ -1,6 +1,7 @@
 """Splitting text into pieces, and joining them."""
 
-from collections.abc import Callable
+import ast
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,16 +25,53 @@ from mrc.lowering.library.text import (
     named,
 )
 from mrc.lowering.loops import each
+from mrc.lowering.names import SCOPES, bindings, own_nodes, parameters_of, reads
+from mrc.lowering.origin import Origin
 from mrc.lowering.registry import method
 from mrc.lowering.types import LENGTH, NONE, Const, LazyList, List, Sequence, Tuple, general
 from mrc_runtime.kernels.strings import building, splitting
 
 _FALSE = const(False)
+_FEW_SCANS = 5
 
 
 @dataclass(frozen=True)
 class Pieces(LazyList):
     """Of `split`. Its arguments are the text, the separator and the limit."""
+
+    def stays_lazy(self, origin: Origin, name: str) -> bool:
+        """A few scans, for `fields[2]` or `len(fields)`, are quicker than making the list."""
+        uses = {node for each, node in reads(origin.statements) if each == name}
+        sources = [node for each, node in bindings(origin.statements) if each == name]
+        if len(uses) > _FEW_SCANS or len(sources) != 1 or name in parameters_of(origin.node):
+            return False
+        function = origin.function
+        code, outside = function.__code__, function.__globals__
+        if "len" in (*origin.locals, *code.co_cellvars, *code.co_freevars, *outside):
+            return False
+        return uses <= set(_peeks(_following(origin, sources[0])))
+
+
+def _following(origin: Origin, target: ast.AST) -> list[ast.stmt]:
+    """The statements after an assignment in its own suite, which only it leads to."""
+    for parent in (origin.node, *own_nodes(origin.statements)):
+        for _, suite in ast.iter_fields(parent):
+            for position, statement in enumerate(suite if isinstance(suite, list) else ()):
+                if isinstance(statement, ast.Assign) and statement.targets == [target]:
+                    return list(suite[position + 1 :])
+    return []
+
+
+def _peeks(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
+    """What is measured, or indexed by a literal, outside any loop."""
+    for node in nodes:
+        match node:
+            case ast.Subscript(ast.Name() as owner, ast.Constant(int()), ast.Load()):
+                yield owner
+            case ast.Call(ast.Name("len"), [ast.Name() as owner]):
+                yield owner
+            case _ if not isinstance(node, (ast.For, ast.While, *SCOPES)):
+                yield from _peeks(ast.iter_child_nodes(node))
 
 
 def _separator(body: Body, text: Value, separator: Value) -> Value:

@@ -7,9 +7,10 @@ from mrc_runtime.jit.intrinsics import (
     likely,
     shift_down,
     store_value,
+    unlikely,
     unsigned_divide,
 )
-from mrc_runtime.jit.language import Const, Ptr, comptime, inline, outline
+from mrc_runtime.jit.language import Const, Ptr, Replay, comptime, inline, outline
 from mrc_runtime.kernels.forms import TEXT
 from mrc_runtime.kernels.lists import (
     item_address,
@@ -19,7 +20,7 @@ from mrc_runtime.kernels.lists import (
     new_list,
     set_item_at,
 )
-from mrc_runtime.kernels.memory import allocate
+from mrc_runtime.kernels.memory import arena_keep
 from mrc_runtime.kernels.strings.charsets import Charset, charset_of
 from mrc_runtime.kernels.strings.runs import run_end, runs
 from mrc_runtime.kernels.strings.searching import cuts, first_place, last_place
@@ -54,7 +55,7 @@ def _in_words(kind: type, text: Text, at: Ptr) -> int:
 
 def words(text: Text, binary: Const[bool] = False) -> Iterator[Text]:
     """`text.split()`."""
-    for word in runs(text, _in_words, bytes if binary else str):  # noqa: UP028
+    for word in runs(text, _in_words, bytes if binary else str):
         yield word
 
 
@@ -71,7 +72,7 @@ def fields(text: Text, separator: Text, limit: int = -1) -> Iterator[Text]:
 def pieces(text: Text, separator: Text | None, limit: int, binary: Const[bool]) -> Iterator[Text]:
     """`text.split(separator, limit)`."""
     if separator is not None:
-        for field in fields(text, separator, limit):  # noqa: UP028
+        for field in fields(text, separator, limit):
             yield field
         return
     for word in words(text, binary):
@@ -100,22 +101,27 @@ def _within_lines(binary: bool) -> Charset:
 
 
 @inline
-def _add(piece: Text) -> None:
-    store_value(allocate(item_size(TEXT)), piece)
+def _add(at: Ptr, piece: Text) -> Ptr:
+    if unlikely(at > task.arena_end - item_size(TEXT)):
+        raise Replay
+    store_value(at, piece)
+    return at + item_size(TEXT)
 
 
 @inline
-def _close(made: List) -> List:
-    made.size = made.capacity = unsigned_divide(task.arena - made.items, item_size(TEXT))
+def _close(made: List, end: Ptr) -> List:
+    arena_keep(end)
+    made.size = made.capacity = unsigned_divide(end - made.items, item_size(TEXT))
     return made
 
 
 @inline
 def split(text: Text, separator: Text | None, limit: int, binary: Const[bool]) -> List:
     made = new_list(TEXT, 0)
+    at = made.items
     for piece in pieces(text, separator, limit, binary):
-        _add(piece)
-    return _close(made)
+        at = _add(at, piece)
+    return _close(made, at)
 
 
 def rsplit(text: Text, separator: Text | None, limit: int, binary: Const[bool]) -> List:
@@ -129,22 +135,23 @@ def rsplit(text: Text, separator: Text | None, limit: int, binary: Const[bool]) 
             set_item_at(TEXT, made, 0, first)
         return made
     made = new_list(TEXT, 0)
+    at = made.items
     while limit:
         cut = last_place(text, separator)
         if not cut:
             break
-        _add(text.part(cut + separator.size, text.end))
+        at = _add(at, text.part(cut + separator.size, text.end))
         text, limit = text.part(text.data, cut), limit - (limit > 0)
-    _add(text)
-    list_reverse(TEXT, _close(made))
+    list_reverse(TEXT, _close(made, _add(at, text)))
     return made
 
 
 def splitlines(text: Text, keep_ends: bool, binary: Const[bool]) -> List:
     made = new_list(TEXT, 0)
+    at = made.items
     for line in lines(text, keep_ends, binary):
-        _add(line)
-    return _close(made)
+        at = _add(at, line)
+    return _close(made, at)
 
 
 # Without the list.
