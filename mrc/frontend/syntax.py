@@ -2,9 +2,9 @@
 
 import ast
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
-from functools import cache
+from functools import cache, lru_cache
 from typing import TypeVar, cast
 
 import libcst as cst
@@ -30,6 +30,7 @@ _PRIMARY = (
     *(cst.Name, cst.Attribute, cst.Call, cst.Subscript, cst.BaseNumber, cst.SimpleString),
     *(cst.List, cst.Set, cst.Dict, cst.ListComp, cst.SetComp, cst.DictComp),
 )
+_remembered = lru_cache(maxsize=1 << 16)  # nodes are frozen, and every pass asks again
 _PRINTER = cst.Module([])
 
 
@@ -39,7 +40,8 @@ def _meaningful_fields(kind: type[Node]) -> tuple[str, ...]:
     return tuple(n for n in names if not n.startswith(_LAYOUT) and n != _LABELS.get(kind))
 
 
-def children(node: Node) -> list[Node]:
+@_remembered
+def children(node: Node) -> tuple[Node, ...]:
     """The nodes below `node` that mean something: no layout, operators or attribute names."""
     found: list[Node] = []
     for name in _meaningful_fields(type(node)):  # type: ignore[arg-type]
@@ -48,17 +50,19 @@ def children(node: Node) -> list[Node]:
             found += child
         elif isinstance(child, Node):
             found.append(child)
-    return found
+    return tuple(found)
 
 
-def walk(node: Node, *, into_functions: bool = True) -> Iterator[Node]:
-    pending = [node]
+@_remembered
+def walk(node: Node, *, into_functions: bool = True) -> tuple[Node, ...]:
+    found, pending = [], [node]
     while pending:
-        yield (current := pending.pop())
-        if into_functions or not isinstance(current, Definition):
+        found.append(current := pending.pop())
+        if into_functions or type(current) not in (cst.FunctionDef, cst.Lambda):
             pending += reversed(children(current))
         else:
-            pending += defaults_of(current)
+            pending += defaults_of(cast(Definition, current))
+    return tuple(found)
 
 
 def operands(node: Node) -> list[Expression]:
@@ -144,6 +148,7 @@ def sole_index(node: cst.Subscript) -> Expression | cst.Slice | None:
     return cst.ensure_type(first.slice, cst.Slice)
 
 
+@_remembered
 def constant(node: Node | None) -> object:
     """The value of a number, string, `None` or bool, or of a tuple of them."""
     match node:
@@ -159,10 +164,12 @@ def constant(node: Node | None) -> object:
     return NOT_CONSTANT
 
 
+@_remembered
 def code(node: Node) -> str:
     return _PRINTER.code_for_node(node)
 
 
+@_remembered
 def standalone(node: Expression, *, as_operand: bool = False) -> str:
     """Source that means the same as an argument or a statement or, if asked, beside an operator."""
     text = code(node)
@@ -177,6 +184,9 @@ def sign(operator: Node) -> str:
     return text[:-1] if isinstance(operator, cst.BaseAugOp) else text
 
 
+_parsed = _remembered(cst.parse_expression)
+
+
 class _Replacer(cst.CSTTransformer):
     def __init__(self, replacements: Mapping[Node, str]) -> None:
         self.replacements = replacements
@@ -189,7 +199,7 @@ class _Replacer(cst.CSTTransformer):
         if source is None:
             return updated_node
         wrapped = isinstance(original_node, Expression) and original_node.lpar
-        return cst.parse_expression(f"({source})" if wrapped else source)
+        return _parsed(f"({source})" if wrapped else source)
 
 
 def replaced(node: N, replacements: Mapping[Node, str]) -> N:

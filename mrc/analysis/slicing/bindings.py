@@ -1,5 +1,7 @@
 """Which reads of a variable can never find it unassigned."""
 
+from functools import lru_cache
+
 import libcst as cst
 
 from mrc.frontend import syntax
@@ -7,6 +9,7 @@ from mrc.frontend.scopes import Names, Variable
 from mrc.frontend.syntax import Definition, Node
 
 
+@lru_cache(maxsize=256)
 def safe_reads(function: Definition, names: Names) -> set[Node]:
     found: set[Node] = set()
 

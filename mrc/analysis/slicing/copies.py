@@ -55,6 +55,7 @@ class Copies:
         self.keeps_checks = False  # a loop might never end on a record that the mapper rejects
         self.version = 0
         self._admitted: set[Unit] = set()
+        self._checked: set[tuple[Site, Routine | None]] = set()
         self._stripped: dict[Unit, bool] = {}
 
     def grow(self, known: set[T], more: set[T]) -> None:
@@ -96,6 +97,9 @@ class Copies:
     def admit(self, site: Site, copied: Routine | None = None) -> None:
         """Refuse the clone unless it may evaluate this one node."""
         unit, node = site
+        if (site, copied) in self._checked:
+            return
+        self._checked.add((site, copied))
         if isinstance(node, cst.Name | cst.Attribute):
             self._admit_name(site)
         if not (marks := unit.marks.get(node)):

@@ -30,23 +30,23 @@ class ExpressionSlicer:
         self.need: set[Need] = set()
         self.guarded = False  # an exception here may be caught, and so decide the count
         self.yields_emit = copy.use is not Use.CALLED
-        self._safe = safe_reads(copy.routine.definition, self.unit.names)
 
     def matters(self, node: Node) -> bool:
         """Whether `node` must be evaluated though nothing needs its value."""
         done = self.heap.footprint(self.unit, node)
         if done.emits or not self.need.isdisjoint(done.writes):
             return True
-        below = list(syntax.walk(node, into_functions=False))
+        below = syntax.walk(node, into_functions=False)
         stored = (self.unit.names.variables.get(n) for n in below if n in self.unit.names.stores)
         if any(variable in self.need for variable in stored):
             return True
-        return any(isinstance(n, cst.Yield) for n in below) or (
+        return any(type(n) is cst.Yield for n in below) or (
             self.guarded and self.may_raise(node)
         )
 
     def may_raise(self, node: Node) -> bool:
-        if syntax.constant(node) is not syntax.NOT_CONSTANT or node in self._safe:
+        safe = safe_reads(self.copy.routine.definition, self.unit.names)
+        if syntax.constant(node) is not syntax.NOT_CONSTANT or node in safe:
             return False
         if isinstance(node, cst.Name):
             defined = node in self.unit.names.outer and self.heap.values(self.unit, node)

@@ -275,11 +275,11 @@ class Slicer(ExpressionSlicer):
 
     def _try(self, node: cst.Try | cst.TryStar) -> list[Line]:
         relevant = Site(self.unit, node.body) in self.copies.kept
+        ending = syntax.walk(node.finalbody, into_functions=False) if node.finalbody else ()
+        swallows = any(isinstance(n, cst.Return | cst.Break | cst.Continue) for n in ending)
+        if swallows:  # a jump out of `finally` drops the exception
+            self.follows = self.follows_in_loop = True
         final = self.block(node.finalbody)
-        swallows = any(
-            line.split()[0] in ("return", "break", "continue")
-            for line in self.amounts.source(final)
-        )
         with self._jumping(swallows, set(self.need) if final else set()):
             after, follows, in_loop = set(self.need), self.follows, self.follows_in_loop
             handlers = self._arms(*(handler.body for handler in node.handlers))
