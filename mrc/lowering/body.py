@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from mrc.lowering.code import Block, Value, bare
 from mrc.lowering.convert import coerce, held, of_type
+from mrc.lowering.lattice import change
 from mrc.lowering.module import Module
 from mrc.lowering.origin import Origin
 from mrc.lowering.refusal import Dead
@@ -62,6 +63,7 @@ class Body:
         self.on_assign: list[Callable[[str, Value], None]] = []  # of the enclosing `try` blocks
         self.reach = Reach(least=1, exactly=1)  # how often a call gets here, unless it raises
         self.yielded = Reach(least=0, exactly=0)
+        self.yields_unordered = False
 
     def line(self, text: str) -> None:
         self.lines.lines.append(text)
@@ -137,17 +139,23 @@ class Body:
         self.module.failures += 1
         self.module.fails_after_emit |= self.module.emits > 0
 
-    def _raise(self, signal: type[BaseException]) -> str:
+    def change(self, container: Value, resize: bool = True) -> None:
+        """Note a write to a container that other code may see."""
+        assert isinstance(container.type, Container)
+        change(container.type.site, resize)
+        self.module.writes += 1
+
+    def raising(self, signal: type[BaseException] = Replay) -> str:
         self.may_fail()
         return f"raise {self.module.kernel(signal) if signal is Replay else signal.__name__}"
 
     def fail(self, signal: type[BaseException] = Replay) -> NoReturn:
         """Raise here. A builtin exception must be the very one that CPython would raise."""
-        self.line(self._raise(signal))
+        self.line(self.raising(signal))
         raise Dead
 
     def fail_if(self, condition: str, signal: type[BaseException] = Replay) -> None:
-        self.lines.add(f"if {bare(condition)}").lines.append(self._raise(signal))
+        self.lines.add(f"if {bare(condition)}").lines.append(self.raising(signal))
 
     def place(self, *more: Hashable) -> tuple[Hashable, ...]:
         """Names the node being lowered, in the same way on every pass."""
@@ -157,6 +165,15 @@ class Body:
         """The type of the containers made here. `role` tells apart several that one node makes."""
         arity = 2 if issubclass(kind, Dict) else 1
         return kind(self.module.inference.site(self.place(kind, role), arity, length))
+
+    @contextmanager
+    def apart(self, role: Hashable) -> Iterator[None]:
+        """Around one of several like steps that a node takes, which share no container or loop."""
+        outer, self.context = self.context, (*self.context, role)
+        try:
+            yield
+        finally:
+            self.context = outer
 
     @contextmanager
     def repeated(self, times: Reach = UNKNOWN) -> Iterator[None]:
@@ -188,6 +205,7 @@ class Body:
             self.yields,
             self.loops,
             self.on_assign,
+            module.emitters,
         ]
         lists += [ends for loop in self.loops if loop for ends in loop]
         lengths = [len(each) for each in lists]

@@ -6,6 +6,7 @@ from typing import Any
 from mrc.lowering.body import Body
 from mrc.lowering.code import Value
 from mrc.lowering.convert import const, tuple_of
+from mrc.lowering.given import argument
 from mrc.lowering.lattice import join
 from mrc.lowering.refusal import Refusal
 from mrc.lowering.types import (
@@ -13,21 +14,30 @@ from mrc.lowering.types import (
     INT_MIN,
     UINT_MAX,
     Const,
+    Container,
     Dict,
+    FrozenSet,
     Int,
     List,
     LongTuple,
+    MutableSet,
     Object,
-    Set,
     Site,
     Tuple,
     Type,
     general,
 )
 from mrc_runtime.kernels import captured
+from mrc_runtime.pipeline.given import Given
 
 _ATOMS = (type(None), bool, int, float, str, bytes)
-_TABLES = {list: List, tuple: LongTuple, set: Set, frozenset: Set, dict: Dict}
+_TABLES: dict[type, type[Container]] = {
+    list: List,
+    tuple: LongTuple,
+    set: MutableSet,
+    frozenset: FrozenSet,
+    dict: Dict,
+}
 _SHORT_TUPLE = 32
 
 
@@ -35,6 +45,8 @@ def lift(body: Body, value: Any) -> Value:
     """A live Python object, as the compiled function sees it."""
     if type(value) in _ATOMS:
         return const(value)
+    if type(value) is Given:
+        return argument(body, value)
     if type(value) is tuple and len(value) <= _SHORT_TUPLE:
         return tuple_of([lift(body, item) for item in value])
     if type(value) not in _TABLES:

@@ -29,7 +29,7 @@ _ON_CONSTANTS = dict(
         (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge),
     )
 )
-_KINDS = {bool: float, int: float, float: float, frozenset: set}  # what can be equal to what
+_KINDS = {int: float, frozenset: set, tuple: tuple, dict: dict}  # what can be equal to what
 _KNOWN = (type(None), float, str, bytes, tuple, list, set, dict)
 
 
@@ -68,9 +68,9 @@ def compare(body: Body, symbol: str, left: Value, right: Value) -> Value:
     """A type takes part through `__compare__(left, right, symbol)`, for operands of one kind."""
 
     def of_members(left: Value, right: Value) -> Value:
-        if folded := operations.fold(body, _ON_CONSTANTS[symbol], [left, right]):
-            return folded
-        kinds = [_KINDS.get(value.type.python, value.type.python) for value in (left, right)]
+        if isinstance(left.type, Const) and isinstance(right.type, Const):
+            return operations.fold(body, _ON_CONSTANTS[symbol], [left, right]) or body.fail()
+        kinds = [_kind(value.type.python) for value in (left, right)]
         if (
             symbol in ("==", "!=")
             and kinds[0] != kinds[1]
@@ -89,6 +89,10 @@ def compare(body: Body, symbol: str, left: Value, right: Value) -> Value:
         return operations.invoke(body, left, "__compare__", right, const(symbol))
 
     return dispatch(body, [left, right], of_members)
+
+
+def _kind(python: type) -> type:
+    return next((kind for base, kind in _KINDS.items() if issubclass(python, base)), python)
 
 
 def _identical(body: Body, left: Value, right: Value) -> Value:

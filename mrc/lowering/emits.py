@@ -2,10 +2,11 @@
 
 import ast
 
-from mrc.lowering import operations
+from mrc.lowering import operations, order
 from mrc.lowering.body import Body, Reach
 from mrc.lowering.code import Value, bare
 from mrc.lowering.convert import coerce, const, held, parts_of
+from mrc.lowering.dynamic import likely_scalars
 from mrc.lowering.expressions import plain, unpack
 from mrc.lowering.flow import dispatch
 from mrc.lowering.loops import each
@@ -13,6 +14,7 @@ from mrc.lowering.refusal import Refusal
 from mrc.lowering.registry import function, syntax
 from mrc.lowering.types import (
     TEXT,
+    Bag,
     Choice,
     Const,
     Container,
@@ -22,7 +24,7 @@ from mrc.lowering.types import (
     LazyList,
     List,
     LongTuple,
-    Set,
+    MutableSet,
     Tuple,
     Type,
     children,
@@ -38,6 +40,7 @@ _NONE, _ONE = const(None), const(1)
 @function(calls.emit, raw=True)
 def emit(body: Body, key: Value, value: Value = _NONE) -> None:
     module, place = body.module, body.place()
+    key, value = likely_scalars(body, key, module.grouped), likely_scalars(body, value, False)
     inference = module.inference
     inference.emit_sites[place] = None
     grew = [
@@ -49,6 +52,7 @@ def emit(body: Body, key: Value, value: Value = _NONE) -> None:
         passed = (_as_emitted(body, *both) for both in zip((key, value), module.pair))
         body.line(f"emit({', '.join(map(bare, passed))})")
     module.emits += 1
+    module.emitters.append((body, body.node, key.type))
 
 
 def _as_emitted(body: Body, value: Value, type_: Type) -> str:
@@ -59,12 +63,12 @@ def _as_emitted(body: Body, value: Value, type_: Type) -> str:
 
 def _emittable(type_: Type) -> Type:
     """Refuse what would come back from a pair as another class, such as a frozenset or a Counter."""
-    if isinstance(storable(type_), Container) and (
-        type(type_) not in (List, LongTuple, Set, Dict)
-        or (isinstance(type_, Set) and type_.site.frozen)
+    if isinstance(type_, Bag):
+        raise order.refusal()
+    if storable(type_).is_handle or (
+        isinstance(type_, (Container, Tuple))
+        and type(type_) not in (Tuple, List, LongTuple, MutableSet, Dict)
     ):
-        raise Refusal("M105", f"a {type_} is emitted")
-    if type_.is_handle:
         raise Refusal("M105", f"a {type_} is emitted")
     for child in children(type_):
         _emittable(child)
@@ -147,6 +151,7 @@ def _count(body: Body, name: Value, amount: Value = _ONE) -> None:
     counters = body.module.inference.counters
     if name.type.value not in counters:
         counters.append(name.type.value)
+    body.module.writes += 1
     signed = coerce(body, amount, Int()) if amount.type.python is int else amount
     body.call(_NONE.type, records.count, str(counters.index(name.type.value)), signed, "COUNTERS")
 

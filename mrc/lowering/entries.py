@@ -53,10 +53,14 @@ def lower(
         inference.grew.clear()
         pair = _emitted(inference, grouped)
         modules = [Module(inference, pair, grouped, reads_input) for _ in variants]
-        roots = [
-            [_write(module, (n, signature), write) for signature, write in variant.items()]
-            for n, (module, variant) in enumerate(zip(modules, variants))
-        ]
+        try:
+            roots = [
+                [_write(module, (n, signature), write) for signature, write in variant.items()]
+                for n, (module, variant) in enumerate(zip(modules, variants))
+            ]
+        except Refusal as refusal:  # perhaps only of a type that has grown since
+            if not inference.grew or refusal.code == "M106":
+                raise
         if not inference.grew:
             break
     else:

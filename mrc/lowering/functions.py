@@ -27,6 +27,7 @@ class Lowered(NamedTuple):
     result: Type  # what it returns or yields
     is_generator: bool
     yielded: Reach
+    unordered: bool
 
 
 def call_function(
@@ -42,7 +43,7 @@ def call_function(
     bound = {name: variables.to_keep(body, name, value, origin) for name, value in bound.items()}
     bound |= captured or {}
     module = body.module
-    failures, emits = module.failures, module.emits
+    failures, emits, writes = module.failures, module.emits, module.writes
     types = {name: value.type for name, value in bound.items()}
     lowered = _lower_function(body, origin, types)
     name = module.define(origin.name, lowered.source)
@@ -58,6 +59,8 @@ def call_function(
             emits=module.emits > emits,
             length=lowered.yielded.exactly,
             is_users=not origin.is_model,
+            unordered=lowered.unordered,
+            writes=module.writes > writes,
         )
         return tuple_of(passed)._replace(type=type_)
     return body.keep(lowered.result, f"{name}({', '.join(bare(value.code) for value in passed)})")
@@ -88,7 +91,7 @@ def _lower_function(caller: Body, origin: Origin, parameters: Mapping[str, Type]
         lines += ["    return", "    yield None"]
     elif lines[-1] == "    return" and len(lines) > 2:
         lines.pop()
-    return Lowered("\n".join(lines), result, is_generator, body.yielded)
+    return Lowered("\n".join(lines), result, is_generator, body.yielded, body.yields_unordered)
 
 
 def _leave(body: Body, end: End, word: str, type_: Type) -> None:

@@ -1,6 +1,8 @@
 """How types meet: at the end of a branch, around a loop, and inside containers."""
 
 import re
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import reduce
 
 from mrc.lowering.refusal import Refusal
@@ -9,8 +11,10 @@ from mrc.lowering.types import (
     INT_MIN,
     NEVER,
     UINT_MAX,
+    Const,
     Container,
     Int,
+    Object,
     Site,
     Text,
     Tuple,
@@ -39,8 +43,12 @@ def _join(a: Type, b: Type) -> Type:
     for member in (*members(storable(a)), *members(storable(b))):
         known = by_family.get(member.family, member)
         by_family[member.family] = member if known == member else _join_family(known, member)
-    ordered = sorted(by_family.values(), key=lambda t: (_KEY_ORDER.index(t.python), str(t.family)))
+    ordered = sorted(by_family.values(), key=lambda t: (_rank(t.python), str(t.family)))
     return ordered[0] if len(ordered) == 1 else Union(tuple(ordered))
+
+
+def _rank(python: type) -> int:
+    return next((n for n, kind in enumerate(_KEY_ORDER) if issubclass(python, kind)), -1)
 
 
 def _join_family(a: Type, b: Type) -> Type:
@@ -50,8 +58,8 @@ def _join_family(a: Type, b: Type) -> Type:
             return Int(low, min(high, INT_MAX) if low < 0 else high)
         case Text(first), Text(second):
             return Text(None if first is None or second is None else max(first, second))
-        case Tuple(these), Tuple(those):
-            return Tuple(tuple(map(_join, these, those)))
+        case Tuple(these) as row, Tuple(those):
+            return replace(row, items=tuple(map(_join, these, those)))
         case Container() as x, Container() as y:
             _merge(x.site, y.site)
     return general(a)
@@ -76,8 +84,8 @@ def _widen(old: Type, new: Type) -> Type:
             return Int(low, y.high if y.high <= x.high else top)
         case Text(first), Text(second) if first != second:
             return Text(None)
-        case Tuple(these), Tuple(those) if len(these) == len(those):
-            return Tuple(tuple(map(_widen, these, those)))
+        case Tuple(these), Tuple(those) as row if len(these) == len(those):
+            return replace(row, items=tuple(map(_widen, these, those)))
     return new
 
 
@@ -105,9 +113,29 @@ def change(site: Site, resize: bool = True) -> None:
     site = site.root
     if site.frozen:
         raise Refusal("M103", "a captured table or a value from a pair is changed here")
-    if resize and not site.resized_later:
-        site.length, site.resized_later = None, True
+    if not site.written or (resize and not site.resized_later):
         site.grew.append(site)
+    site.written = True
+    if resize:
+        site.length, site.resized_later = None, True
+
+
+def types_in(held: object, seen: set[Site] | None = None) -> Iterator[Type]:
+    """The types of all that a value can reach, its own too, through closures and iterators."""
+    seen = set() if seen is None else seen
+    if isinstance(held, Type):
+        yield held
+    if isinstance(held, Container):
+        if held.site not in seen:
+            seen.add(held.site)
+            yield from types_in(tuple(held.site.members), seen)
+    elif isinstance(held, (Type, tuple)) and not isinstance(held, (Const, Object)):
+        for part in held if isinstance(held, tuple) else vars(held).values():
+            yield from types_in(part, seen)
+
+
+def sites_in(type_: Type) -> list[Site]:
+    return [each.site for each in types_in(type_) if isinstance(each, Container)]
 
 
 def _merge(kept: Site, other: Site) -> None:
@@ -115,7 +143,10 @@ def _merge(kept: Site, other: Site) -> None:
         return
     if other.frozen:
         kept, other = other, kept
+    if kept.factory != other.factory:
+        raise Refusal("M103", "defaultdicts with different factories meet")
     other.merged_into = kept
+    kept.written |= other.written
     kept.length = kept.length if kept.length == other.length else None
     kept.resized_later |= other.resized_later
     kept.grew.append(kept)

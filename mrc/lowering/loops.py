@@ -2,10 +2,10 @@
 
 import ast
 from collections.abc import Callable, Collection, Iterable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 
-from mrc.lowering import operations
+from mrc.lowering import operations, order
 from mrc.lowering.body import Body, End, Loop, Reach
 from mrc.lowering.code import Value, bare
 from mrc.lowering.conditions import branch, test
@@ -20,25 +20,31 @@ from mrc.lowering.types import NEVER, UNBOUND, Generator, Type, Union
 from mrc.lowering.variables import read_late
 from mrc.lowering.walk import evaluate, execute
 
-# Rules that may give a `for` statement's items where nothing else may have them, as of a set.
-ORDER_FREE: list[Callable[[Body, ast.For, Value], Value | None]] = []
-
 
 @syntax(ast.For)
 def _for(body: Body, node: ast.For) -> None:
     if changed := read_late(body.origin, node.iter) & assigned([node.target, *node.body]):
         raise Refusal("M105", f"the loop changes `{min(changed)}`, which its iterator reads")
-    items = evaluate(body, node.iter)
-    items = next(filter(None, (rule(body, node, items) for rule in ORDER_FREE)), items)
-    liveness = body.origin.liveness
+    items = operations.iterate(body, evaluate(body, node.iter))
+    liveness, kind = body.origin.liveness, items.type
+    assert isinstance(kind, Generator)
 
     def iteration(item: Value) -> None:
-        assign_to(body, node.target, item)
-        execute(body, node.body)
+        with order.in_any_order(body, node, kind) if kind.unordered else nullcontext():
+            assign_to(body, node.target, item)
+            execute(body, node.body)
 
     changed = assigned([node.target, *node.body])
     otherwise = partial(execute, body, node.orelse)
-    each(body, items, iteration, changed, liveness.within[node], otherwise, liveness.after[node])
+    each(
+        body,
+        order.accepted(items),
+        iteration,
+        changed,
+        liveness.within[node],
+        otherwise,
+        liveness.after[node],
+    )
 
 
 def each(
@@ -54,6 +60,8 @@ def each(
     generator = operations.iterate(body, items)
     kind = generator.type
     assert isinstance(kind, Generator)
+    if kind.unordered:
+        raise order.refusal()
     source = kind.call.format(*(bare(part.code) for part in parts_of(generator)))
 
     def start() -> tuple[str, Callable[[], object]]:
@@ -61,6 +69,7 @@ def each(
 
         def run() -> None:
             body.module.emits += kind.emits
+            body.module.writes += kind.writes
             if kind.may_fail:
                 body.may_fail()
             if kind.item == NEVER:

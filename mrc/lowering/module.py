@@ -1,5 +1,6 @@
 """What all functions lowered for one task module share."""
 
+import ast
 import re
 import sys
 from collections import Counter
@@ -62,7 +63,8 @@ class Module:
         self.functions: dict[str, str] = {}  # source without its name: name
         self.names: set[str] = set()  # of all variables and functions so far
         self.line_types: dict[tuple[str, int], dict[str, Type]] = {}
-        self.failures = self.emits = 0  # how many of each were written
+        self.failures = self.emits = self.writes = 0  # how many of each were written
+        self.emitters: list[tuple[object, ast.AST, Type]] = []  # each emit's body, node and key
         self.fails_after_emit = False
 
     def kernel(self, function: Any) -> str:

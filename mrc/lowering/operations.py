@@ -79,6 +79,8 @@ def _call_object(
         function is identity or not is_library(function.__module__)
     ):
         return functions.call_function(body, origin_of(function), arguments, keywords)
+    if body.origin.is_model and getattr(function, "__module__", "").startswith(__package__):
+        return model(body, function, *arguments, **keywords)
     if isinstance(function, MethodType):
         return _call_object(
             body, function.__func__, [lift(body, function.__self__), *arguments], keywords
@@ -181,7 +183,7 @@ def fold(
 
 def constant_of(type_: Type) -> Any:
     """The Python value of a constant, or of a tuple of constants. Raises LookupError for others."""
-    if isinstance(type_, Tuple):
+    if type(type_) is Tuple:
         return tuple(map(constant_of, type_.items))
     if not isinstance(type_, Const):
         raise LookupError(type_)
@@ -252,7 +254,7 @@ def iterate(body: Body, value: Value) -> Value:
         if len(usable) == 1:
             body.fail_if(f"not {is_member(value, usable[0])}")
             value = narrow(value, usable[0])
-        elif any(member.python is not tuple and member.python is not str for member in usable):
+        elif not all(member.python in (tuple, str) or member.is_handle for member in usable):
             raise Refusal("M103", f"a loop over a {value.type} is not compiled")
         else:  # none can change, so a copy will do
             value = dispatch(body, [value], lambda member: builtin(body, list, member))

@@ -58,6 +58,16 @@ def syntax(*nodes: type[ast.AST]) -> Callable[[F], F]:
     return register
 
 
+def primitive(handler: F) -> F:
+    """A handler that models may call too, by the name that `primitives` gives it."""
+    return function(handler, raw=True)(handler)
+
+
+def primitives(*handlers: Callable[..., Any]) -> tuple[Callable[..., Any], ...]:
+    """The same functions, as a model sees them: without `body`, and on plain values."""
+    return handlers
+
+
 def method_of(type_: Type, name: str) -> Rule | None:
     owners = type(general(type_)).__mro__
     return next((METHODS[owner, name] for owner in owners if (owner, name) in METHODS), None)

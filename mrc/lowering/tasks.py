@@ -8,6 +8,7 @@ from mrc.lowering.body import Body
 from mrc.lowering.code import Value
 from mrc.lowering.convert import coerce, of_type
 from mrc.lowering.entries import Lowering, call_emitting, lower
+from mrc.lowering.given import read_pair
 from mrc.lowering.lattice import join
 from mrc.lowering.library.records import Found, Run, read_record
 from mrc.lowering.types import (
@@ -35,6 +36,8 @@ def lower_mapper(mapper: Function, shapes: Sequence[Shape], grouped: bool) -> Lo
     """`map_record(key, found)`, in a source for each shape."""
 
     def write(shape: Shape, body: Body) -> None:
+        if shape.pair:
+            return call_emitting(body, mapper, *read_pair(body, shape, Value(Found(), "found")))
         value = read_record(body, shape, Value(Found(), "found"))
         call_emitting(body, mapper, Value(_KEY, "key"), value)
 

@@ -1,5 +1,6 @@
 """The types that lowering infers. Each stands for values of exactly one Python type, or a union."""
 
+import collections
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -169,6 +170,8 @@ class Site:
         self.members: list[Type] = [NEVER] * arity  # the items' type; for a dict, keys and values
         self.length = length  # if all have the same one, all their lives
         self.resized_later = False  # after it was made, so perhaps while a loop walks it
+        self.written = False  # after it was made
+        self.factory: Type | None = None  # of a defaultdict
         self.frozen = False  # captured or read from a pair: shared, and in a form already fixed
         self.growths = 0
         self.grew = grew
@@ -224,12 +227,39 @@ class LongTuple(Sequence):
     python, kind = tuple, "long_tuple"
 
 
-class Set(Container):
-    python, kind = set, "set"
+class Bag(Container):
+    """A list made from a set, whose order must not show until it is sorted."""
+
+    python, kind = list, "list"
 
 
-class Dict(Container):
-    python, kind = dict, "dict"
+class Table(Container):
+    """A set or a dict."""
+
+
+class Set(Table):
+    kind = "set"
+
+
+class MutableSet(Set):
+    python = set
+
+
+class FrozenSet(Set):
+    python = frozenset
+
+
+class Dict(Table):
+    python: ClassVar[Any] = dict
+    kind = "dict"
+
+
+class DefaultDict(Dict):
+    python = collections.defaultdict
+
+
+class Counter(Dict):
+    python = collections.Counter
 
 
 @dataclass(frozen=True)
@@ -260,6 +290,8 @@ class Generator(Type):
     emits: bool = False
     length: int | None = None  # if it always has this many items
     is_users: bool = False  # CPython has a real generator here, not some other iterator
+    unordered: bool = False  # it walks a set, so CPython's order is another
+    writes: bool = False  # to a container or a counter
 
     def __str__(self) -> str:
         return f"iterator[{self.item}]"

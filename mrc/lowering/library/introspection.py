@@ -9,13 +9,12 @@ from mrc.lowering.code import Value
 from mrc.lowering.convert import const, parts_of
 from mrc.lowering.refusal import Refusal
 from mrc.lowering.registry import function
-from mrc.lowering.types import Object, Set, Tuple, Type
+from mrc.lowering.types import Object, Tuple, Type
 
 
 def _class_of(value: Value) -> type:
     python: type = value.type.python
-    # A captured set may be a frozenset.
-    if python is object or (isinstance(value.type, Set) and value.type.site.frozen):
+    if python is object:
         raise Refusal("M103", f"the class of a {value.type} is asked for")
     return python
 

@@ -2,13 +2,13 @@
 
 import ast
 
-from mrc.lowering import operations
+from mrc.lowering import operations, order
 from mrc.lowering.body import Body
 from mrc.lowering.code import Value
 from mrc.lowering.convert import coerce, const, of_type, tuple_of
 from mrc.lowering.expressions import plain
 from mrc.lowering.flow import dispatch
-from mrc.lowering.lattice import change, hold
+from mrc.lowering.lattice import hold
 from mrc.lowering.library.integers import bounds, signed
 from mrc.lowering.library.sequences import each_by_position, indexable, position_in
 from mrc.lowering.loops import each
@@ -18,10 +18,13 @@ from mrc.lowering.types import (
     LENGTH,
     NEVER,
     NONE,
+    Bag,
+    Container,
     Generator,
     List,
     LongTuple,
     Sequence,
+    Site,
 )
 from mrc.lowering.walk import evaluate
 from mrc_runtime.kernels import lists
@@ -32,6 +35,11 @@ _EMPTY = tuple_of([])
 def kind_of(items: Value) -> Sequence:
     assert isinstance(items.type, Sequence)
     return items.type
+
+
+def site_of(items: Value) -> Site:
+    assert isinstance(items.type, Container)
+    return items.type.site
 
 
 def new(body: Body, kind: type[Sequence], length: int | None = None) -> Value:
@@ -55,8 +63,24 @@ def collect(body: Body, kind: type[Sequence], source: Value) -> Value:
     loop = operations.iterate(body, source)
     assert isinstance(loop.type, Generator)
     made = new(body, kind, loop.type.length)
-    each(body, loop, lambda item: push(body, made, item))
-    return made
+    is_bag = loop.type.unordered and kind is List
+    each(body, order.accepted(loop) if is_bag else loop, lambda item: push(body, made, item))
+    return made._replace(type=Bag(site_of(made))) if is_bag else made
+
+
+def in_some_order(body: Body, source: Value) -> Value:
+    """For a use that stops early, but whose result no order can change.
+
+    All the items from a set are made first, since CPython might meet a failing one sooner.
+    """
+    loop = operations.iterate(body, source)
+    assert isinstance(loop.type, Generator)
+    if not loop.type.unordered:
+        return loop
+    if loop.type.emits or loop.type.writes:
+        raise order.refusal()
+    with order.failures_replayed(body):
+        return collect(body, List, order.accepted(loop))
 
 
 function(list, lazy=True, raw=True)(lambda body, source=_EMPTY, /: collect(body, List, source))
@@ -116,13 +140,13 @@ def _each(body: Body, items: Value) -> Value:
 
 @method(List, "append", raw=True)
 def _append(body: Body, items: Value, value: Value, /) -> None:
-    change(kind_of(items).site)
+    body.change(items)
     push(body, items, value)
 
 
 @method(List, "__setitem__", raw=True)
 def _set_item(body: Body, items: Value, index: Value, value: Value) -> None:
-    change(kind_of(items).site, resize=False)
+    body.change(items, resize=False)
     position = dispatch(body, [index], lambda index: position_in(body, items, index))
     code = as_item(body, items, value)
     body.call(NONE, lists.set_item_at, kind_of(items).item.form, items, position, code, safe=True)

@@ -1,13 +1,13 @@
 """Lists in the arena. Each kernel takes the form of the items first."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from mrc_runtime.jit.intrinsics import below, copy_bytes, load_value, size_of, store_value, unlikely
 from mrc_runtime.jit.language import Ptr, Replay, inline, outline
 from mrc_runtime.kernels.forms import Form
 from mrc_runtime.kernels.memory import allocate
-from mrc_runtime.kernels.values import List, blank, equal
+from mrc_runtime.kernels.values import List, blank
 
 _LONGEST = 1 << 40  # keeps sizes in bytes far from overflow
 
@@ -85,6 +85,8 @@ def slice_bounds(start: Any, stop: Any, step: int, size: int) -> tuple[int, int]
         first = max(start + size, lowest) if start < 0 else min(start, highest)
     if stop is not None:
         last = max(stop + size, lowest) if stop < 0 else min(stop, highest)
+    if step == 1:
+        return first, max(last - first, 0)
     return first, max(-((first - last) // step), 0)
 
 
@@ -97,14 +99,35 @@ def list_slice(item: Form, items: List, start: Any, stop: Any, step: int) -> Lis
     return part
 
 
+@inline
 def list_repeat(item: Form, items: List, times: int) -> List:
     if times > _LONGEST // max(items.size, 1):
         raise Replay
-    made = new_list(item, items.size * max(times, 0))
-    for _ in range(times if items.size else 0):
-        for value in each_item(item, items):
-            append(item, made, value)
+    size = items.size
+    made = new_list(item, size * max(times, 0))
+    made.size = made.capacity
+    for position in range(size):
+        value = item_at(item, items, position)
+        for turn in range(times):
+            set_item_at(item, made, turn * size + position, value)
     return made
+
+
+def list_splice(item: Form, items: List, start: Any, stop: Any, others: List) -> None:
+    """`items[start:stop] = others`, which must be another list."""
+    first, length = slice_bounds(start, stop, 1, items.size)
+    width, after = item_size(item), items.size - first - length
+    while items.capacity < first + others.size + after:
+        _grow(items, width)
+    place = item_address(item, items, first)
+    copy_bytes(place + others.size * width, place + length * width, after * width)
+    copy_bytes(place, others.items, others.size * width)
+    items.size = first + others.size + after
+
+
+@inline
+def list_clear(items: List) -> None:
+    items.size = 0
 
 
 def list_pop(item: Form, items: List, index: int) -> Any:
@@ -128,37 +151,3 @@ def list_reverse(item: Form, items: List) -> None:
         high, held = items.size - 1 - low, item_at(item, items, low)
         set_item_at(item, items, low, item_at(item, items, high))
         set_item_at(item, items, high, held)
-
-
-def list_equal(item: Form, a: List, b: List) -> bool:
-    if a.size != b.size:
-        return False
-    for position in range(a.size):  # noqa: SIM110
-        if not equal(item, item_at(item, a, position), item_at(item, b, position)):
-            return False
-    return True
-
-
-def list_sort(item: Form, items: List, before: Callable[[Any, Any], bool], reverse: bool) -> None:
-    """A stable merge sort. `before` must be a total order or raise, so that any stable sort agrees."""
-    if reverse:
-        list_reverse(item, items)
-    source, target = items, new_list(item, items.size)
-    run = 1
-    while run < items.size:
-        for start in range(0, items.size, 2 * run):
-            middle, stop = min(start + run, items.size), min(start + 2 * run, items.size)
-            left, right = start, middle
-            for position in range(start, stop):
-                take_right = left == middle or (
-                    right < stop
-                    and before(item_at(item, source, right), item_at(item, source, left))
-                )
-                set_item_at(
-                    item, target, position, item_at(item, source, right if take_right else left)
-                )
-                left, right = left + (not take_right), right + take_right
-        source, target, run = target, source, 2 * run
-    items.items, items.capacity = source.items, source.capacity
-    if reverse:
-        list_reverse(item, items)

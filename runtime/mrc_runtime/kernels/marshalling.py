@@ -19,7 +19,7 @@ from mrc_runtime.jit.language import Const, Misfit, Ptr, comptime, inline, outli
 from mrc_runtime.kernels.forms import Form
 from mrc_runtime.kernels.lists import append, each_item, new_list
 from mrc_runtime.kernels.memory import claim, copy_to_end
-from mrc_runtime.kernels.tables import insert, items_of, new_table
+from mrc_runtime.kernels.tables import entries_of, insert, length, new_table
 from mrc_runtime.kernels.task import MARSHAL_VERSION
 from mrc_runtime.kernels.text import Text, first_bits, is_ascii
 from mrc_runtime.kernels.values import inject
@@ -93,13 +93,13 @@ def write_value(form: Form, value: Any) -> None:
                 write_value(form.members[n], value[n + 1])
     elif form.kind == "dict":
         claim(1)[0] = ord("{")
-        for entry in each_item(form.item, items_of(value)):
+        for entry in each_item(form.item, entries_of(form.item, value)):
             write_value(form.members[0], entry[0])
             write_value(form.members[1], entry[1])
         claim(1)[0] = ord("0")
     elif form.kind == "set":
-        write_header(ord("<"), value.size)
-        for entry in each_item(form.item, items_of(value)):
+        write_header(ord("<"), length(value))
+        for entry in each_item(form.item, entries_of(form.item, value)):
             write_value(form.members[0], entry[0])
     else:
         write_header(ord(_CODES[form.kind]), value.size)

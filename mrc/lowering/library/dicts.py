@@ -1,0 +1,254 @@
+"""Dicts, their views, and `collections.defaultdict`."""
+
+import ast
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from mrc.lowering import operations
+from mrc.lowering.body import Body
+from mrc.lowering.code import Value
+from mrc.lowering.conditions import negate
+from mrc.lowering.convert import const, tuple_of
+from mrc.lowering.expressions import plain, unpack
+from mrc.lowering.flow import dispatch
+from mrc.lowering.library import tables
+from mrc.lowering.library.tables import ITEMS, KEYS, VALUES, entries, kind_of, put
+from mrc.lowering.loops import each
+from mrc.lowering.refusal import Refusal
+from mrc.lowering.registry import function, method, method_of, primitives, syntax
+from mrc.lowering.types import NONE, DefaultDict, Dict, Object, Type
+from mrc.lowering.variables import Closure
+from mrc.lowering.walk import evaluate
+from mrc_runtime.kernels import tables as kernels
+
+_NOTHING, _NONE = tuple_of([]), const(None)
+find, find_or_add, value_at, remove_at = primitives(
+    tables.find, tables.find_or_add, tables.value_at, tables.remove_at
+)
+
+
+class _Missing:
+    pass
+
+
+@dataclass(frozen=True)
+class View(Type):
+    """Of a dict's keys, values or items. It is held as the dict."""
+
+    table: Type
+    part: int
+
+    def __str__(self) -> str:
+        return f"view of a {self.table}"
+
+
+def _add_all(body: Body, table: Value, source: Value, keywords: dict[str, Value]) -> Value:
+    """What `dict(source, **keywords)` and `update` do."""
+
+    def of_member(source: Value) -> Value:
+        if isinstance(source.type, Dict):
+            source = entries(body, source, ITEMS)
+        elif method_of(source.type, "keys"):
+            source = operations.invoke(body, source, "items")
+        each(body, source, lambda pair: put(body, table, *unpack(body, pair, 2)))
+        return _NONE
+
+    if source != _NOTHING:
+        dispatch(body, [source], of_member)
+    for name, value in keywords.items():
+        put(body, table, const(name), plain(body, value))
+    return table
+
+
+@function(dict, raw=True, lazy=True)
+def _dict(body: Body, source: Value = _NOTHING, /, **keywords: Value) -> Value:
+    return _add_all(body, tables.new(body, Dict), source, keywords)
+
+
+@syntax(ast.Dict)
+def _display(body: Body, node: ast.Dict) -> Value:
+    made = tables.new(body, Dict)
+    for key, value in zip(node.keys, node.values):
+        if key:
+            put(body, made, *(plain(body, evaluate(body, part)) for part in (key, value)))
+        elif isinstance((spread := evaluate(body, value)).type, Dict):
+            _add_all(body, made, spread, {})
+        else:
+            raise Refusal("M103", f"** of a {spread.type} is not compiled")
+    return made
+
+
+@function(dict.fromkeys, raw=True)
+def _from_keys(body: Body, keys: Value, value: Value = _NONE, /) -> Value:
+    made = tables.new(body, Dict)
+    each(body, keys, lambda key: put(body, made, key, value))
+    return made
+
+
+@method(Dict, "update", raw=True)
+def _update(body: Body, table: Value, source: Value = _NOTHING, /, **keywords: Value) -> None:
+    body.change(table)
+    _add_all(body, table, source, keywords)
+
+
+@method(Dict, "copy")
+def _copy(body: Body, table: Value) -> Value:
+    made = tables.new(body, type(kind_of(table)))
+    if isinstance(table.type, DefaultDict):
+        _set_factory(made, table.type.site.factory)
+    return _add_all(body, made, table, {})
+
+
+def _merge(in_place: bool, body: Body, table: Value, other: Value) -> Value:
+    if type(table.type) is not Dict or type(other.type) is not Dict:
+        raise Refusal("M103", f"`|` of a {table.type} and a {other.type} is not compiled")
+    merged = table if in_place else _copy(body, table)
+    _update(body, merged, other)
+    return merged
+
+
+method(Dict, "__or__")(partial(_merge, False))
+method(Dict, "__ior__")(partial(_merge, True))
+
+
+@method(Dict, "__setitem__", raw=True)
+def _set_item(body: Body, table: Value, key: Value, value: Value) -> None:
+    body.change(table)
+    put(body, table, key, value)
+
+
+@method(Dict, "__getitem__", raw=True)
+def _item(body: Body, table: Value, key: Value) -> Value:
+    position = tables.find(body, table, key)
+    body.fail_if(f"{position.code} < 0", KeyError)
+    return tables.value_at(body, table, position)
+
+
+@method(Dict, "get", model=True)
+def _get(table: Any, key: Any, default: Any = None, /) -> Any:
+    position = find(table, key)
+    return default if position < 0 else value_at(table, position)
+
+
+@method(Dict, "setdefault", model=True)
+def _set_default(table: Any, key: Any, default: Any = None, /) -> Any:
+    return value_at(table, find_or_add(table, key, default))
+
+
+@method(Dict, "pop", model=True)
+def _pop(table: Any, key: Any, default: Any = _Missing, /) -> Any:
+    position = find(table, key)
+    if position < 0:
+        if default is _Missing:
+            raise KeyError
+        return default
+    value = value_at(table, position)
+    remove_at(table, position)
+    return value
+
+
+@method(Dict, "__delitem__", model=True)
+def _delete(table: Any, key: Any) -> None:
+    table.pop(key)
+
+
+@method(Dict, "popitem")
+def _pop_item(body: Body, table: Value) -> Value:
+    size = body.code(kernels.entries_of, table.type.form.item, table) + ".size"
+    body.may_fail()
+    last = body.keep(tables.POSITION, f"{size} - 1")
+    body.fail_if(f"{last.code} < 0", KeyError)
+    item = tables.part_at(body, table, last, ITEMS)
+    tables.remove_at(body, table, last)
+    return item
+
+
+@method(Dict, "__compare__")
+def _compare(body: Body, left: Value, right: Value, how: Value) -> Value:
+    symbol = operations.constant_of(how.type)
+    if symbol not in ("==", "!=") or not isinstance(right.type, Dict):
+        raise Refusal("M103", f"`{left.type} {symbol} {right.type}` is not compiled")
+    same = operations.model(body, _equal, left, right)
+    return same if symbol == "==" else negate(same)
+
+
+def _equal(left: Any, right: Any) -> bool:
+    pairs = right.items()
+    return len(left) == len(right) and all(pair in pairs for pair in left.items())
+
+
+def _view(part: int, body: Body, table: Value) -> Value:
+    return Value(View(table.type, part), table.code)
+
+
+for _part, _name in ((KEYS, "keys"), (VALUES, "values"), (ITEMS, "items")):
+    method(Dict, _name)(partial(_view, _part))
+
+
+def _viewed(view: Value) -> tuple[Value, int]:
+    assert isinstance(view.type, View)
+    return Value(view.type.table, view.code), view.type.part
+
+
+method(View, "__iter__")(lambda body, view: entries(body, *_viewed(view)))
+method(View, "__len__")(lambda body, view: operations.invoke(body, _viewed(view)[0], "__len__"))
+
+
+@method(View, "__contains__")
+def _view_contains(body: Body, view: Value, wanted: Value) -> Value:
+    table, part = _viewed(view)
+    if part == ITEMS:
+        return operations.model(body, _has_item, table, wanted)
+    within = table if part == KEYS else entries(body, table, part)
+    return operations.invoke(body, within, "__contains__", wanted)
+
+
+def _has_item(table: Any, pair: Any) -> bool:
+    if not isinstance(pair, tuple) or len(pair) != 2:
+        return False
+    position = find(table, pair[0])
+    return position >= 0 and (value_at(table, position),) == (pair[1],)
+
+
+def _as_set(name: str, body: Body, view: Value, other: Value) -> Value:
+    if _viewed(view)[1] == VALUES:
+        raise Refusal("M103", "a dict's values are no set")
+    return operations.invoke(body, operations.builtin(body, set, view), name, other)
+
+
+method(View, "__sub__")(partial(_as_set, "difference"))
+method(View, "__or__")(partial(_as_set, "union"))
+method(View, "__and__")(partial(_as_set, "__common__"))
+
+
+def _set_factory(table: Value, factory: Type | None) -> None:
+    site = kind_of(table).site
+    if site.factory not in (None, factory):
+        raise Refusal("M103", "defaultdicts with different factories meet")
+    site.factory = factory
+
+
+@function(defaultdict, raw=True)
+def _default_dict(body: Body, factory: Value, source: Value = _NOTHING, /) -> Value:
+    kind = factory.type
+    is_fixed = isinstance(kind, Object) and callable(kind.value)
+    if not is_fixed and not (isinstance(kind, Closure) and not kind.names):
+        raise Refusal("M102", "a defaultdict's factory must be a function that reads no variables")
+    made = tables.new(body, DefaultDict)
+    _set_factory(made, kind)
+    return _add_all(body, made, source, {})
+
+
+@method(DefaultDict, "__getitem__", raw=True)
+def _item_or_default(body: Body, table: Value, key: Value) -> Value:
+    factory = Value(kind_of(table).site.factory or NONE, parts=())
+    return operations.model(body, _get_or_make, table, key, factory._replace(code="()"))
+
+
+def _get_or_make(table: Any, key: Any, factory: Any) -> Any:
+    position = find(table, key)
+    if position < 0:
+        position = find_or_add(table, key, factory())
+    return value_at(table, position)

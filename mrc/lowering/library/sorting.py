@@ -1,0 +1,174 @@
+"""`sorted`, `list.sort`, and what else depends on the order of items."""
+
+import bisect
+import heapq
+from functools import partial
+from typing import Any
+
+from mrc.lowering import operations, order
+from mrc.lowering.body import Body
+from mrc.lowering.code import Value
+from mrc.lowering.conditions import truth
+from mrc.lowering.convert import const
+from mrc.lowering.lattice import sites_in
+from mrc.lowering.library import lists
+from mrc.lowering.library.integers import signed
+from mrc.lowering.library.sequences import at
+from mrc.lowering.refusal import Refusal
+from mrc.lowering.registry import function, method
+from mrc.lowering.types import NONE, Bag, Generator, List, Tuple
+from mrc_runtime.kernels import list_sorting
+
+_NONE, _FALSE = const(None), const(False)
+
+
+def _with_keys(items: Any, key: Any) -> Any:
+    return [(key(item), item) for item in items]
+
+
+def _write_back(items: Any, pairs: Any) -> None:
+    for position in range(len(pairs)):
+        items[position] = at(pairs, position)[1]
+
+
+def _sort(body: Body, items: Value, key: Value, reverse: Value) -> Value:
+    """Sort a list or a bag. Gives it back, or with a key a list of (key, item)."""
+    backwards, keyed = truth(body, signed(body, reverse)), key.type != NONE
+    is_bag = isinstance(items.type, Bag)
+    if keyed:
+        items = operations.model(body, _with_keys, items, key)
+    kind = lists.site_of(items)
+    item, listed = kind.members[0], items._replace(type=List(kind))
+    keyed = keyed and isinstance(item, Tuple)
+    body.call(NONE, list_sorting.list_sort, item.form, str(keyed), listed, backwards)
+    if is_bag and (keyed or not order.is_exact(item)):
+        body.call(NONE, list_sorting.require_no_ties, item.form, str(keyed), listed)
+    return listed
+
+
+def _second(pairs: Any) -> Any:
+    return [pair[1] for pair in pairs]
+
+
+@function(sorted, raw=True, lazy=True)
+def _sorted(body: Body, items: Value, /, *, key: Value = _NONE, reverse: Value = _FALSE) -> Value:
+    done = _sort(body, lists.collect(body, List, items), key, reverse)
+    return done if key.type == NONE else operations.model(body, _second, done)
+
+
+@method((List, Bag), "sort")
+def _sort_in_place(
+    body: Body, items: Value, /, *, key: Value = _NONE, reverse: Value = _FALSE
+) -> None:
+    site = lists.site_of(items)
+    if site in sites_in(key.type):
+        raise Refusal("M103", "the key reads the list, which is empty while CPython sorts it")
+    body.change(items, resize=False)
+    done, listed = _sort(body, items, key, reverse), items._replace(type=List(site))
+    if key.type != NONE:
+        operations.model(body, _write_back, listed, done)
+    for name, value in body.variables.items():
+        if (value.type, value.code) == (items.type, items.code):
+            body.variables[name] = listed
+
+
+def _few(largest: bool, body: Body, n: Value, iterable: Value, key: Value = _NONE) -> Value:
+    """CPython documents these as equal to a slice of `sorted`."""
+    n, loop = signed(body, n), operations.iterate(body, iterable)
+    assert isinstance(loop.type, Generator)
+    body.fail_if(f"{n.code} <= 0")  # for which CPython does not look at the items
+    with order.failures_replayed(body):
+        whole = _sorted(body, loop, key=key, reverse=const(largest))
+    return operations.invoke(body, whole, "__getslice__", _NONE, n, _NONE)
+
+
+function(heapq.nlargest, raw=True, lazy=True)(partial(_few, True))
+function(heapq.nsmallest, raw=True, lazy=True)(partial(_few, False))
+
+
+def _bisect(a: Any, x: Any, lo: Any, hi: Any, key: Any, after_equals: bool) -> Any:
+    if type(lo) is not int or not (hi is None or (type(hi) is int and hi != -1)):
+        raise NotImplementedError
+    if lo < 0:
+        raise ValueError
+    high = len(a) if hi is None else hi
+    while lo < high:
+        middle = (lo + high) // 2
+        found = a[middle] if key is None else key(a[middle])
+        if x < found if after_equals else not found < x:
+            high = middle
+        else:
+            lo = middle + 1
+    return lo
+
+
+@function(bisect.bisect_right, model=True)
+def _bisect_right(a: Any, x: Any, lo: Any = 0, hi: Any = None, *, key: Any = None) -> Any:
+    return _bisect(a, x, lo, hi, key, True)
+
+
+@function(bisect.bisect_left, model=True)
+def _bisect_left(a: Any, x: Any, lo: Any = 0, hi: Any = None, *, key: Any = None) -> Any:
+    return _bisect(a, x, lo, hi, key, False)
+
+
+@function(bisect.insort_right, model=True)
+def _insort_right(a: Any, x: Any) -> None:
+    a.insert(_bisect(a, x, 0, None, None, True), x)
+
+
+@function(bisect.insort_left, model=True)
+def _insort_left(a: Any, x: Any) -> None:
+    a.insert(_bisect(a, x, 0, None, None, False), x)
+
+
+# A heap's layout can be seen, so its items must move as CPython's do: a hole sinks to a leaf, and
+# then the item rises from there.
+
+
+def _rise(heap: Any, top: int, hole: int, item: Any) -> None:
+    while hole > top and item < at(heap, (hole - 1) >> 1):
+        heap[hole] = at(heap, (hole - 1) >> 1)
+        hole = (hole - 1) >> 1
+    heap[hole] = item
+
+
+def _sink(heap: Any, top: int, item: Any) -> None:
+    hole = top
+    while 2 * hole + 1 < len(heap):
+        child = 2 * hole + 1
+        if child + 1 < len(heap) and not at(heap, child) < at(heap, child + 1):
+            child += 1
+        heap[hole] = at(heap, child)
+        hole = child
+    _rise(heap, top, hole, item)
+
+
+@function(heapq.heappush, model=True)
+def _push(heap: Any, item: Any, /) -> None:
+    heap.append(item)
+    _rise(heap, 0, len(heap) - 1, item)
+
+
+@function(heapq.heapreplace, model=True)
+def _replace(heap: Any, item: Any, /) -> Any:
+    least = heap[0]
+    _sink(heap, 0, item)
+    return least
+
+
+@function(heapq.heappop, model=True)
+def _pop(heap: Any, /) -> Any:
+    last = heap.pop()
+    return heapq.heapreplace(heap, last) if heap else last
+
+
+@function(heapq.heappushpop, model=True)
+def _push_pop(heap: Any, item: Any, /) -> Any:
+    return heapq.heapreplace(heap, item) if heap and heap[0] < item else item
+
+
+@function(heapq.heapify, model=True)
+def _heapify(heap: Any, /) -> None:
+    for top in range(len(heap) // 2 - 1, -1, -1):
+        _sink(heap, top, at(heap, top))
