@@ -92,7 +92,7 @@ def stacked(title: str, rows: Mapping[str, Mapping[str, float]]) -> Bars:
 
 
 def tracks(title: str, slices: Iterable[Slice], end: float) -> Bars:
-    """A bar for each track. Slices of one name with no visible gap between them are drawn as one."""
+    """A bar for each track. Slices of one name with no visible gap between are drawn as one."""
     spans: dict[str, dict[str, list[list[float]]]] = {}
     for each in sorted(slices, key=lambda each: (each.start, -each.stop)):
         own = spans.setdefault(each.track, {}).setdefault(each.name, [])

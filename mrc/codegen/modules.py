@@ -33,11 +33,13 @@ def _files(plan: Plan) -> Iterator[File]:
     if plan.folding and plan.terms:
         yield "fold.py", render("fold", plan, source=plan.terms.lowering.sources[0])
     if plan.job.groups:
-        yield from (
-            (f"{name}.py", render(name, plan)) for name in ("accept", "sort", "merge", "export")
-        )
-    elif on_cell:
-        yield "accept.py", render("accept", plan)
+        names = ("accept", "export") if on_cell else ("accept", "sort", "merge", "export")
+        yield from ((f"{name}.py", render(name, plan)) for name in names)
+    if cell := plan.cell:
+        for task in cell.tasks():
+            yield f"{task.module}.py", render("spe_task", plan, task=task)
+        for name in ("spe_sort", "spe_merge") if plan.job.groups else ():
+            yield f"{name}.py", render(name, plan, sort=cell.sort)
     reducers = {
         "finish": plan.finish.lowered,
         "reduce": None if plan.sorts_rows else plan.reducer.lowered,

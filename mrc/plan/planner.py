@@ -1,18 +1,18 @@
 """The plan of one job, decided in the order that this file reads."""
 
 import ast
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
-from mrc.analysis import clone_measuring
 from mrc.analysis.facts import Facts
 from mrc.diagnostics import Diagnostic
 from mrc.lowering.entries import Lowering
 from mrc.lowering.folds import Terms, lower_finish, lower_terms
 from mrc.lowering.tasks import lower_mapper, lower_reducer
 from mrc.lowering.types import NONE, Type
+from mrc.plan.cell import CellPlan
 from mrc.plan.functions import FAULT, Attempt, attempt
-from mrc.plan.layouts import BOXED, can_group, dense_range, heap_growth, heap_parts, outside_ranges
+from mrc.plan.layouts import BOXED, can_group, dense_range, outside_ranges
 from mrc_runtime.kernels.forms import Layout
 from mrc_runtime.kernels.totals import Folding
 from mrc_runtime.program.derived import define
@@ -29,7 +29,6 @@ class Plan:
     job: Job
     facts: Facts
     request: Request
-    cell: dict[str, object] = field(default_factory=dict)
 
     @cached_property
     def mapper(self) -> Attempt[Lowering]:
@@ -133,8 +132,12 @@ class Plan:
     def folding(self) -> Folding | None:
         if not self.terms or self.boxed or not self.request.fold:
             return None
+        if self.cell and not self.cell.may_fold and self.reducer.lowered:
+            return None
         folding = Folding(self.pair, self.terms.totals, self.terms.groups)
         lowest, slots = dense_range(self.types[0], folding.size)
+        if self.cell and not self.cell.holds_dense(folding, slots):
+            return folding
         return folding._replace(lowest_key=lowest, dense_slots=slots)
 
     @property
@@ -146,6 +149,8 @@ class Plan:
     def fold_sink(self) -> str | None:
         """Of the map task that folds as it goes, which only an exact fold can."""
         if not (self.folding and self.terms and self.mapper.lowered) or self.terms.ordered:
+            return None
+        if self.cell and not self.cell.may_fold:
             return None
         may_fail = self.mapper.lowered.fails_after_emit or self.job.emits_per_record is not None
         return "direct" if self.folding.dense_slots and not may_fail else "staged"
@@ -182,31 +187,23 @@ class Plan:
 
     @property
     def reducing(self) -> Attempt[Lowering]:
-        return self.finish if self.sorts_rows else self.reducer
+        return self.finish if self.sorts_rows or (self.cell and self.cell.finishes) else self.reducer
 
     @cached_property
-    def heap_growth(self) -> int | None:
-        growths = [heap_growth(type_) for type_ in self.types]
-        return None if None in growths or self.boxed else sum(filter(None, growths))
+    def cell(self) -> CellPlan | None:
+        return CellPlan(self) if self.request.target == "cell" else None
 
-    @cached_property
-    def clone(self) -> str | None:
-        """It counts pairs where no formula does, and measures text that has no static bound."""
-        if self.request.target != "cell" or self.facts.sizing == "dynamic":
-            return None
-        parts = frozenset(
-            p for n, t in enumerate(self.types) for p in heap_parts(t, (n,)) if not self.boxed
-        )
-        if self.facts.sizing != "runahead" and (not parts or self.heap_growth is not None):
-            return None
-        clone = clone_measuring(self.job, parts) if parts else self.facts.clone
-        return clone.source if clone else None
+    @property
+    def values_keep_order(self) -> bool:
+        """Only an exact fold of the values themselves cannot show their order, even by failing."""
+        exact = self.terms and not self.terms.ordered and not self.boxed
+        return not (exact and _takes_values_whole(self.facts.folds["reducer"].source))
 
     @cached_property
     def runahead(self) -> Attempt[Lowering]:
-        if not self.clone or not self.request.compile:
+        if not (self.cell and self.cell.clone):
             return Attempt()
-        clone = define(self.clone, self.job.mapper)["runahead"]
+        clone = define(self.cell.clone, self.job.mapper)["runahead"]
         return attempt(lambda: lower_mapper(clone, self.request.shapes, grouped=True))
 
     @cached_property
@@ -243,10 +240,8 @@ class Plan:
             sizing=self.facts.sizing,
             emits=str(declared) if declared is not None else count.exact if count.static else None,
             arguments=list(count.arguments),
-            heap_growth=self.heap_growth,
             counters={name: list(each.counters) for name, each in lowered.items()},
             widths=widths,
-            clone=self.clone,
             fold=self.facts.folds["reducer"].source if folding else None,
             dense_slots=folding.dense_slots if folding else 0,
             has_heap=bool(self.pair.tails),
@@ -254,7 +249,7 @@ class Plan:
             faults=[
                 t.refusal.message for t in tasks.values() if t.refusal and t.refusal.code == FAULT
             ],
-            cell=self.cell,
+            cell=self.cell.summary if self.cell else {},
         )
 
     @property

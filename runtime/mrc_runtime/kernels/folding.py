@@ -35,7 +35,7 @@ def _terms_of(terms: Terms, key: Any, value: Any) -> Any:
 
 
 @inline
-def _fold_pair(folding: Folding, terms: Terms, totals: Ptr, pair: Ptr) -> None:
+def fold_pair(folding: Folding, terms: Terms, totals: Ptr, pair: Ptr) -> None:
     layout = folding.pair
     key, value = load_field(layout.key, pair), load_field(layout.value, pair + layout.key.size)
     add_terms(folding, totals, _terms_of(terms, key, value))
@@ -122,7 +122,7 @@ def fold_emitted(folding: Folding, terms: Terms) -> None:
             except Full:
                 task.unfolded = pair
                 raise
-            _fold_pair(folding, terms, totals, pair)
+            fold_pair(folding, terms, totals, pair)
         task.unfolded = first + size * width
     task.unfolded = task.pairs = task.pairs_start
     task.heap = task.heap_start

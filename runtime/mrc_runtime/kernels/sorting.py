@@ -12,7 +12,7 @@ from mrc_runtime.jit.intrinsics import (
     stack_bytes,
     store,
 )
-from mrc_runtime.jit.language import Ptr, inline, outline, unrolled
+from mrc_runtime.jit.language import Const, Ptr, inline, outline, unrolled
 from mrc_runtime.kernels.forms import TAIL, WORD, Layout
 from mrc_runtime.kernels.keys import in_order, key_before
 from mrc_runtime.kernels.merging import copy_pair, insertion_sort, merge_sort
@@ -48,7 +48,14 @@ def _extremes(layout: Layout, start: Ptr, stop: Ptr, position: int) -> tuple[int
 
 @outline
 def radix_sort(
-    layout: Layout, start: Ptr, stop: Ptr, scratch: Ptr, position: int = 0, depth: int = 0
+    layout: Layout,
+    start: Ptr,
+    stop: Ptr,
+    scratch: Ptr,
+    position: int = 0,
+    depth: int = 0,
+    digit_bits: Const[int] = _DIGIT_BITS,
+    deepest: Const[int] = _DEEPEST,
 ) -> None:
     """Stable, most significant digit first. The keys agree in all words before `position`."""
     count, width = (stop - start) // layout.width, layout.width
@@ -58,15 +65,15 @@ def radix_sort(
         if position == len(layout.key.words):
             return None
         low, high, has_long_text = _extremes(layout, start, stop, position)
-        if has_long_text or depth > _DEEPEST:
+        if has_long_text or depth > deepest:
             return merge_sort(layout, start, stop, scratch)
         if low != high:
             break
         position += 1
-    bits = min(_DIGIT_BITS, 64 - leading_zeros(count))
+    bits = min(digit_bits, 64 - leading_zeros(count))
     shift = max(64 - leading_zeros(high - low) - bits, 0)
     digits = shift_down(high - low, shift) + 1
-    ends = stack_bytes(WORD << _DIGIT_BITS)
+    ends = stack_bytes(WORD << digit_bits)
     fill_bytes(ends, 0, WORD * digits)
     for pair in each_pair(layout, start, stop):
         end = ends + WORD * shift_down(_word(layout, pair, position) - low, shift)
@@ -84,7 +91,7 @@ def radix_sort(
     for digit in range(digits):
         part_end = start + load_int(ends + WORD * digit)
         if part_end - part > width:
-            radix_sort(layout, part, part_end, scratch, position, depth + 1)
+            radix_sort(layout, part, part_end, scratch, position, depth + 1, digit_bits, deepest)
         part = part_end
     return None
 

@@ -25,10 +25,8 @@ class Manifest(NamedTuple):
     sizing: str
     emits: str | None  # for each record, under static or declared sizing: a Python expression
     arguments: list[str]  # the names that `emits` has for the record's key and value
-    heap_growth: int | None  # a pair's heap bytes are at most this times (record bytes + 1)
     counters: dict[str, list[str]]  # by task: "map", "reduce" and "finish"
     widths: dict[str, int]  # bytes of "pair", "key", "sorted", "slot", and of what each task emits
-    clone: str | None  # source for `program.derived.define`, where sizing may need it
     fold: str | None  # likewise, where the plan has a fold
     dense_slots: int
     has_heap: bool  # the pairs that are grouped may point to one

@@ -1,13 +1,13 @@
 """A design is a set of techniques. The same stages run them all."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mrc_runtime.cell.machine.profile import Profile, load_profile
 from mrc_runtime.errors import UsageError
 from mrc_runtime.settings import Settings
 
 MOST_PARTITIONS = 4096
-LEAST_DATA_BYTES = 16 << 10
+LEAST_DATA_BYTES = 32 << 10
 
 
 class Design(NamedTuple):
@@ -25,14 +25,14 @@ class Design(NamedTuple):
     multiway_merge: bool = False
     merge_path: bool = False
     prefaulting: bool = False
+    radix_sort: bool = False
+    guided_tasks: bool = False
 
 
 DESIGNS = {
     "paper": Design(),
     "reference": Design(False, False, False, False, False, values_apart=True),
-    "tuned": Design(
-        folding=True, bounds=True, multiway_merge=True, merge_path=True, prefaulting=True
-    ),
+    "tuned": Design(*[True] * len(Design._fields))._replace(values_apart=False),
 }
 
 
@@ -43,11 +43,11 @@ class Setup(NamedTuple):
     partitions: int
 
     @property
-    def options(self) -> tuple[tuple[str, int], ...]:
-        """What the task modules depend on, for `Request.options`."""
-        store = self.profile.spe
-        data_bytes = store.store_bytes - store.code_bytes
-        return (("data_bytes", data_bytes), *self.design._asdict().items())
+    def choices(self) -> dict[str, Any]:
+        """The fields of the `Request` for a build: all that the task modules depend on."""
+        store, design = self.profile.spe, self.design
+        options = ("data_bytes", store.store_bytes - store.code_bytes), ("design", tuple(design))
+        return {"options": options}
 
 
 def techniques(design: Design) -> list[str]:
@@ -69,7 +69,7 @@ def set_up(settings: Settings) -> Setup:
     for name in settings.without:
         if name not in (known := techniques(DESIGNS[settings.design])):
             raise UsageError(
-                f"the {settings.design} design cannot go without {name!r}; it has {', '.join(known)}"
+                f"the {settings.design} design has no {name!r}; it has {', '.join(known)}"
             )
         design = design._replace(**{name.replace("-", "_"): False})
     most = profile.chip.spes

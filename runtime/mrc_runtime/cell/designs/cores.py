@@ -1,15 +1,18 @@
-"""Compiled code on a simulated core: it really runs, and the core is charged what the meter says."""
+"""Compiled code on a simulated core. It really runs, and the core pays what the meter says."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
+from simpy import Event
+
 from mrc_runtime.cell.context import CellTask
+from mrc_runtime.cell.designs.extents import Extent, fresh_extent, holding
 from mrc_runtime.cell.machine.chip import Activity, Chip
-from mrc_runtime.cell.machine.memory import Region
 from mrc_runtime.cell.machine.ppe import Thread
 from mrc_runtime.cell.machine.profile import Profile
 from mrc_runtime.cell.machine.spe import Spe
 from mrc_runtime.cell.meter import PARTS
+from mrc_runtime.cell.meter.costs import byte_cycles
 from mrc_runtime.jit.language import PADDING
 from mrc_runtime.tasks.built import Built, Variant
 
@@ -36,7 +39,9 @@ class Code:
 
         self.entries = built.entries(name, Variant(f"cell {pipelines}", options))
         self._misses = [round(pipeline.branch_miss * PARTS) for pipeline in pipelines]
-        self.image_bytes: int = self.entries.image_bytes(CellTask.new())
+        task = getattr(self.module, "TASK", "")
+        self.counters = built.manifest.counters.get(task, [])
+        self.tables = holding(tables) if (tables := built.captured(task)) else None
 
     def settle(self, task: CellTask) -> float:
         """The cycles that the entries have taken since the last call, on the core of `task`."""
@@ -71,9 +76,28 @@ class PpeCore:
     def claim(self, size: int) -> None:
         self._owed_for_memory += self.ppe.allocating(size)
 
-    def allocate(self, size: int) -> Region:
+    def allocate(self, size: int) -> Extent:
         self.claim(size)
-        return Region(size + PADDING)
+        return fresh_extent(size)
+
+    def scratch(self, name: str, size: int) -> int:
+        """The address of memory that lasts as long as the task."""
+        extent = fresh_extent(size)
+        vars(self.task).setdefault("scratch", []).append(extent)
+        return extent.address
+
+    def move(self, size: int) -> None:
+        """Account for copying or clearing bytes that are at hand."""
+        self.owed += size * byte_cycles(self.ppe.chip.profile.ppe_pipeline)
+
+    def atomic(self) -> None:
+        self.owed += self.ppe.rules.cache_miss
+
+    def catch_up(self) -> Iterable[Event]:
+        return ()
+
+    def ask(self, service: "Service[T]") -> Activity[T]:
+        return service(self)
 
     def pay(self, activity: str) -> Activity[None]:
         debts = {"allocation": self._owed_for_memory, activity: self.owed}
@@ -105,5 +129,21 @@ class SpeCore:
                 self.mfc.account(task.far_gets, task.far_bytes)
                 task.far_gets = task.far_bytes = 0
 
+    def scratch(self, name: str, size: int) -> int:
+        return self.store.allocate(name, size + PADDING).writing()
+
+    def move(self, size: int) -> None:
+        self.spe.work(size * byte_cycles(self.spe.chip.profile.spu_pipeline))
+
+    def atomic(self) -> None:
+        """A get of a line with a reservation, and a conditional put."""
+        self.mfc.account(2, 2 * self.spe.chip.profile.chip.line_bytes)
+
+    def catch_up(self) -> Iterable[Event]:
+        return (self.spe.compute(),)
+
     def ask(self, service: Service[T]) -> Activity[T]:
         return self._ask(self.spe, service)
+
+
+Core = SpeCore | PpeCore

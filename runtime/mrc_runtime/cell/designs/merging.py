@@ -5,9 +5,9 @@ from functools import partial
 from simpy import Event
 
 from mrc_runtime.cell.designs.cores import Code, PpeCore, new_task
+from mrc_runtime.cell.designs.extents import Extent, fresh_extent
 from mrc_runtime.cell.designs.runs import SORT_RANK
 from mrc_runtime.cell.designs.simulation import Simulation
-from mrc_runtime.cell.designs.streams import Extent, fresh_extent
 from mrc_runtime.cell.machine.chip import Activity
 
 # Below this, finding a part's two ends on the merge path costs too much of what it saves.
@@ -78,8 +78,7 @@ class Merger:
         """The last merge, and in the same pass over memory the join of keys with their values."""
         carriage, size = self._carriage, sum(run.size for run in runs)
         count = size // carriage.layout.width
-        joined = count * carriage.pair.width
-        merged = target = Extent(core.allocate(joined), 0, joined)
+        merged = target = core.allocate(count * carriage.pair.width)
         if runs[1:]:
             merged = fresh_extent(size) if carriage.repacks else target
             ends = runs[0].address, runs[0].end, runs[1].address, runs[1].end

@@ -6,9 +6,9 @@ from functools import partial
 from simpy import Event
 
 from mrc_runtime.cell.designs.cores import Code, PpeCore
+from mrc_runtime.cell.designs.extents import Extent
 from mrc_runtime.cell.designs.runs import Runs
 from mrc_runtime.cell.designs.simulation import Simulation
-from mrc_runtime.cell.designs.streams import Extent
 from mrc_runtime.cell.machine.chip import Activity
 
 Filled = list[tuple[int, Extent]]  # buffers, each with the number of its partition
@@ -55,7 +55,7 @@ class Partitioner:
             number = core.call(code, "partition_number", at, count)
             if number in self._buffers:
                 filled.append((number, self._buffers[number]))
-            self._buffers[number] = buffer = Extent(core.allocate(size), 0, size)
+            self._buffers[number] = buffer = core.allocate(size)
             self._cursors[2 * number : 2 * number + 2] = [buffer.address, buffer.end]
         core.stream(2 * extent.size)
         yield from core.pay("partition")

@@ -5,8 +5,8 @@ from functools import partial
 from simpy import Event
 
 from mrc_runtime.cell.designs.cores import Code
+from mrc_runtime.cell.designs.extents import Extent, extend, fresh_extent
 from mrc_runtime.cell.designs.simulation import Simulation
-from mrc_runtime.cell.designs.streams import Extent, extend, fresh_extent
 from mrc_runtime.cell.machine.chip import Activity
 
 SORT_RANK = 1  # after the map's tasks, where stages overlap
@@ -58,7 +58,8 @@ class Runs:
         ]
         copied = sum(target.size for pile, target in zip(piles, targets) if pile[1:])
         body = partial(self._code.module.sort_task, code=self._code, piles=piles, targets=targets)
-        yield simulation.on_spe("quicksort", body, SORT_RANK, copied)
+        results = yield simulation.on_spe("quicksort", body, SORT_RANK, copied)
         simulation.memory.release(copied)
-        for run, target in zip(runs, targets):
-            run.succeed(target)
+        for run, target, result in zip(runs, targets, results):
+            simulation.memory.release(target.size - result.size)  # rows that were combined
+            run.succeed(result)

@@ -1,5 +1,6 @@
 """One job on one simulated chip: what all of its stages share."""
 
+from collections import Counter
 from typing import Any
 
 from simpy import Event
@@ -8,6 +9,7 @@ from mrc_runtime.cell.designs.choices import Setup
 from mrc_runtime.cell.designs.controller import Controller
 from mrc_runtime.cell.designs.cores import PpeCore
 from mrc_runtime.cell.machine.chip import Activity, Chip
+from mrc_runtime.cell.machine.memory import Region
 from mrc_runtime.timeline import Timeline
 
 STAGES = ("runahead", "map", "partition", "quicksort", "mergesort", "reduce")
@@ -20,10 +22,12 @@ class Simulation:
         self.env, self.memory = self.chip.env, self.chip.memory
         controller = Controller(self.chip, self.design.event_controller)
         self.on_spe, self.on_ppe = controller.on_spe, controller.on_ppe
-        self._serve = controller.serve
+        self.serve = controller.serve
         self.stages = dict.fromkeys(STAGES, 0.0)
         self.allocation_requests = 0
-        self.outgrown = dict.fromkeys(("records", "keys"), 0)  # those that had to go to the PPE
+        self.outgrown: Counter[str] = Counter()  # by stage, the records or keys left to the PPE
+        self.kept: list[Region] = []  # all that pairs point at
+        self.unfaulted = 0  # bytes taken from pools, whose pages the PPE has yet to provide
         self.rough = False
         self._accounted = 0.0
 
@@ -39,7 +43,16 @@ class Simulation:
             core.claim(size)
             yield from core.pay("control")
 
-        return self._serve(service)
+        return self.serve(service)
+
+    def fault_in(self) -> Event:
+        unfaulted, self.unfaulted = self.unfaulted, 0
+        return self.claim(unfaulted) if unfaulted else self.env.timeout(0)
+
+    def interpreting(self, core: PpeCore, items: int) -> None:
+        """Charge for records, keys and pairs that CPython has handled."""
+        core.owed += items * self.setup.profile.system.interpreted_item
+        self.rough |= items > 0
 
     def results(self, events: list[Event]) -> Activity[list[Any]]:
         results = []

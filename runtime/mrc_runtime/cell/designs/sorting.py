@@ -1,11 +1,11 @@
 """From emitted pairs to one sorted extent: partition, quick-sort, merge-sort."""
 
 from mrc_runtime.cell.designs.cores import Code
+from mrc_runtime.cell.designs.extents import Extent
 from mrc_runtime.cell.designs.merging import Merger
 from mrc_runtime.cell.designs.partitioning import Partitioner
 from mrc_runtime.cell.designs.runs import Runs
 from mrc_runtime.cell.designs.simulation import Simulation
-from mrc_runtime.cell.designs.streams import Extent
 from mrc_runtime.cell.machine.chip import Activity
 
 

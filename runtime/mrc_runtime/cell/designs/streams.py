@@ -1,58 +1,17 @@
 """Moving runs of bytes between main memory and a local store, within the rules of the MFC."""
 
+import ctypes
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from mrc_runtime.cell.context import Cursor
-from mrc_runtime.cell.designs.cores import Code, SpeCore
-from mrc_runtime.cell.machine.memory import QUADWORD, Buffer, Region, round_up
+from mrc_runtime.cell.designs.cores import Code, Core, PpeCore, SpeCore
+from mrc_runtime.cell.designs.extents import Extent
+from mrc_runtime.cell.machine.memory import QUADWORD, Buffer, round_up
 from mrc_runtime.cell.machine.mfc import Element
-from mrc_runtime.cell.meter.costs import byte_cycles
 from mrc_runtime.jit.language import PADDING
 
 # A transfer keeps a byte's place in its quadword, and kernels overrun their buffers.
 SLACK = 2 * QUADWORD + PADDING
-
-
-class Extent(NamedTuple):
-    region: Region
-    start: int
-    stop: int
-
-    @property
-    def size(self) -> int:
-        return self.stop - self.start
-
-    @property
-    def address(self) -> int:
-        return self.region.address + self.start
-
-    @property
-    def end(self) -> int:
-        return self.region.address + self.stop
-
-    @property
-    def skew(self) -> int:
-        return self.start % QUADWORD
-
-    def part(self, start: int, size: int) -> "Extent":
-        return Extent(self.region, self.start + start, min(self.start + start + size, self.stop))
-
-    def pieces(self, size: int) -> "Iterator[Extent]":
-        region, start, stop = self
-        return (Extent(region, at, min(at + size, stop)) for at in range(start, stop, size))
-
-
-def fresh_extent(size: int) -> Extent:
-    return Extent(Region(size + PADDING), 0, size)
-
-
-def extend(pile: list[Extent], extent: Extent) -> None:
-    """Add to a list of extents, as part of the last if it follows on."""
-    if pile and pile[-1].region is extent.region and pile[-1].stop == extent.start:
-        pile[-1] = Extent(extent.region, pile[-1].start, extent.stop)
-    elif extent.size:
-        pile.append(extent)
 
 
 def _elements(core: SpeCore, start: int, stop: int) -> list[Element]:
@@ -87,7 +46,7 @@ def gather(core: SpeCore, buffer: Buffer, pile: list[Extent], skew: int, tag: in
             core.mfc.wait(tag)
             data = buffer.view(writable=True)
             data[filled : filled + extent.size] = data[landed : landed + extent.size]
-            core.spe.work(extent.size * byte_cycles(core.spe.chip.profile.spu_pipeline))
+            core.move(extent.size)
         filled += extent.size
 
 
@@ -119,20 +78,38 @@ class Inlet:
 
 
 class Outlet:
-    """Two buffers: one is filled while the other drains."""
+    """Buffers that take turns: one is filled while the other drains. The PPE simply copies."""
 
-    def __init__(self, core: SpeCore, size: int, tag: int, name: str = "output") -> None:
+    def __init__(self, core: Core, size: int, tag: int, name: str = "output", sides: int = 2):
         self._core, self._tag, self._side = core, tag, 0
-        self._buffers = [core.store.allocate(name, size + SLACK) for _ in range(2)]
+        if isinstance(core, PpeCore):
+            self._address = core.scratch(name, size + SLACK)
+        else:
+            self._buffers = [core.store.allocate(name, size + SLACK) for _ in range(sides)]
 
     def claim(self) -> int:
         """The address of the buffer to fill."""
+        if isinstance(self._core, PpeCore):
+            return self._address
         self._core.mfc.wait(self._tag + self._side)
         return self._buffers[self._side].writing()
 
     def send(self, extent: Extent) -> None:
+        if isinstance(self._core, PpeCore):
+            ctypes.memmove(extent.address, self._address + extent.skew, extent.size)
+            return self._core.stream(extent.size)
         put(self._core, self._buffers[self._side], extent, self._tag + self._side)
-        self._side = 1 - self._side
+        self._side = (self._side + 1) % len(self._buffers)
+
+
+def near(core: Core, extent: Extent, tag: int) -> int:
+    """Where the core can read `extent`: an SPE fetches it, and waits."""
+    if isinstance(core, PpeCore):
+        return extent.address
+    buffer = core.store.allocate("constants", extent.size + SLACK)
+    get(core, buffer, extent, tag)
+    core.mfc.wait(tag)
+    return buffer.reading() + extent.skew
 
 
 class Cursors:

@@ -75,7 +75,7 @@ def unpack(carriage: Carriage, start: Ptr, stop: Ptr, target: Ptr) -> None:
 
 
 def scatter(layout: Layout, start: Ptr, stop: Ptr, cursors: Ptr, partitions: int) -> Ptr:
-    """Copy hashed pairs to their partitions' `Cursor`s, and stop at one whose cursor has no room."""
+    """Copy hashed pairs to their partitions' `Cursor`s, and stop at one that has no room."""
     for pair in each_pair(layout, start, stop):
         cursor = Cursor.at(cursors + partition_of(layout, pair, partitions) * Cursor.SIZE)
         if cursor.head == cursor.end:

@@ -37,5 +37,16 @@ class Chip:
 
     def run(self, program: Activity[T]) -> T:
         """Simulate until `program` returns. Whatever else is still waiting then stays so."""
-        result: T = self.env.run(self.env.process(program))  # type: ignore[assignment]
-        return result
+        outcome: list[T] = []
+        failure: list[BaseException] = []
+
+        def main() -> Activity[None]:
+            try:
+                outcome.append((yield from program))
+            except BaseException as error:  # SimPy would raise a copy, without its attributes
+                failure.append(error)
+
+        self.env.run(self.env.process(main()))
+        if failure:
+            raise failure.pop()
+        return outcome[0]

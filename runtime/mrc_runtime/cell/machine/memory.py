@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from mrc_runtime.cell.machine.faults import Hazard, LocalStoreFull
+from mrc_runtime.errors import DataError
 
 QUADWORD = 16
 # Vector code may load a whole register that starts in a buffer's last bytes.
@@ -17,7 +18,10 @@ def round_up(size: int, unit: int = QUADWORD) -> int:
 
 
 def _map_pages(size: int) -> tuple[memoryview, int]:
-    pages = mmap.mmap(-1, size + _OVERHANG, access=mmap.ACCESS_COPY)
+    try:
+        pages = mmap.mmap(-1, size + _OVERHANG, access=mmap.ACCESS_COPY)
+    except (OSError, OverflowError):
+        raise DataError(f"out of memory: a buffer of {size:,} bytes was refused") from None
     return memoryview(pages)[:size], ctypes.addressof(ctypes.c_char.from_buffer(pages))
 
 

@@ -74,7 +74,7 @@ class System(NamedTuple):
     system_call: float
     page_fault: float
     allocation: float
-    bytecode: float  # one instruction of an interpreter on the PPE
+    interpreted_item: float  # for an interpreter on the PPE to take or make one item of data
 
 
 class Profile(NamedTuple):

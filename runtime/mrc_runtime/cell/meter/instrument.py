@@ -1,6 +1,5 @@
 """Adds a counter to every block of a module."""
 
-import re
 from typing import Any
 
 from mrc_runtime.cell.machine.profile import Pipeline
@@ -9,9 +8,7 @@ from mrc_runtime.cell.meter.costs import block_cycles, bulk_size, byte_cycles
 from mrc_runtime.cell.meter.form import canonical_lines, functions_of
 from mrc_runtime.cell.meter.table import HEADER, SYMBOL, Row
 
-_UNMETERED = ("settle", "image_bytes", "far_get")
-_INSTRUCTION_BYTES = 4
-_CONSTANT = re.compile(r"@\S+ = .*?constant \[(\d+) x i8\]")
+_UNMETERED = ("settle", "far_get")
 
 # An alias region of their own, beside those of `Unit.tag`, keeps counters out of the code's way.
 _TAG = "!tbaa !1000002"
@@ -21,9 +18,8 @@ _REGION = """!1000000 = !{!"regions"}
 
 
 def instrument(module: Any, cores: tuple[Pipeline, Pipeline]) -> str:
-    """The metered text of an `llvmlite.ir.Module` that exports `settle` and `image_bytes`."""
+    """The metered text of an `llvmlite.ir.Module` that exports `settle`."""
     lines = canonical_lines(module)
-    image = sum(int(found[1]) for found in map(_CONSTANT.match, lines) if found)
     rows = [[0, 0, 0, 0]]
 
     def count(line: int, amount: str, cycles: list[float]) -> int:
@@ -36,7 +32,6 @@ def instrument(module: Any, cores: tuple[Pipeline, Pipeline]) -> str:
             continue
         row_of = {}
         for label, block in blocks.items():
-            image += _INSTRUCTION_BYTES * len(block)
             first = next(each for each in block if each.opcode not in ("phi", "alloca"))
             row_of[label] = count(first.line, "1", [block_cycles(block, core) for core in cores])
             for instruction in block:
@@ -46,7 +41,7 @@ def instrument(module: Any, cores: tuple[Pipeline, Pipeline]) -> str:
             if last.opcode == "br" and last.rest.startswith(" i1"):
                 then, otherwise = last.operands[-2:]
                 rows[row_of[then]][-1] = row_of[otherwise]
-    words = [len(rows), image, *(word for row in rows for word in row)]
+    words = [len(rows), *(word for row in rows for word in row)]
     contents = ", ".join(f"i64 {word}" for word in words)
     table = f"@{SYMBOL} = internal global [{len(words)} x i64] [{contents}]"
     kept = [line for line in lines if not line.startswith(f"@{SYMBOL} ")]

@@ -1,9 +1,11 @@
 """The table of counts in a metered module, and the kernel that turns it into cycles.
 
-A header of `HEADER` bytes gives the number of rows and the module's size. Each row is a `Row`.
+A header of `HEADER` bytes gives the number of rows. Each row is a `Row`.
 """
 
 from typing import Any
+
+from llvmlite import ir
 
 from mrc_runtime.jit.frame import Frame
 from mrc_runtime.jit.intrinsics import intrinsic, load_int
@@ -11,7 +13,7 @@ from mrc_runtime.jit.language import Ptr, Struct
 from mrc_runtime.jit.values import I8, POINTER
 
 SYMBOL = "meter_table"
-HEADER = 16
+HEADER = 8
 
 
 class Row(Struct):
@@ -23,8 +25,6 @@ class Row(Struct):
 
 @intrinsic(Ptr)
 def _table(frame: Frame) -> Any:
-    from llvmlite import ir
-
     if SYMBOL not in frame.unit.module.globals:
         ir.GlobalVariable(frame.unit.module, I8, SYMBOL).type = POINTER
     return frame.unit.module.globals[SYMBOL]
@@ -44,12 +44,3 @@ def settle(on_ppe: int, branch_miss: int) -> int:
     for at in range(0, size, Row.SIZE):
         Row.at(rows + at).count = 0
     return total + misses * branch_miss
-
-
-def image_bytes() -> int:
-    """What the module's code and constants would take of a local store."""
-    return load_int(_table() + 8)
-
-
-# Every metered module has these among its entries.
-METER = (settle, image_bytes)

@@ -1,0 +1,80 @@
+"""A built job in a simulation: its compiled stages, and the way in for CPython's pairs."""
+
+from typing import Any, TypeVar, cast
+
+from mrc_runtime.cell.designs.cores import Code, PpeCore, Service
+from mrc_runtime.cell.designs.desk import Stop
+from mrc_runtime.cell.designs.extents import Extent
+from mrc_runtime.cell.designs.simulation import Simulation
+from mrc_runtime.cell.designs.sinks import Appending, Folding, Sink
+from mrc_runtime.cell.designs.streaming import Stage
+from mrc_runtime.cell.machine.chip import Activity
+from mrc_runtime.formats.batch import Batch, ListBatch
+from mrc_runtime.jit.language import Misfit, Ptr
+from mrc_runtime.program.calls import Pair
+from mrc_runtime.program.tally import Tally
+from mrc_runtime.tasks.bridge import NativeBatch, Segment, marshalled
+from mrc_runtime.tasks.built import Built
+from mrc_runtime.tasks.run import Run
+
+T = TypeVar("T")
+
+_ACCEPTED_AT_ONCE = 8192
+
+
+class Workshop:
+    def __init__(self, run: Run, built: Built, simulation: Simulation) -> None:
+        self.run, self.job, self.built, self.manifest = run, run.job, built, built.manifest
+        self.simulation = simulation
+        self.folds: bool = built.manifest.cell["folds"]
+        self.sink: type[Sink] = Folding if self.folds else Appending
+        self._stages: dict[tuple[str, str], Stage] = {}
+
+    def code(self, module: str) -> Code:
+        return Code(self.built, module, self.simulation.setup.profile)
+
+    def stage(self, name: str, module: str, sink: type[Sink]) -> Stage:
+        if (name, module) not in self._stages:
+            self._stages[name, module] = Stage(self.simulation, name, self.code(module), sink)
+        return self._stages[name, module]
+
+    def new_tally(self) -> Tally:
+        return Tally(self.run.settings.skip_bad)
+
+    def batch(self, task: str, output: Extent | list[Pair]) -> Batch:
+        """What the compiled `task`, or CPython in its place, has emitted."""
+        if isinstance(output, list):
+            return ListBatch(output)
+        owners = output.region, self.simulation.kept
+        return NativeBatch(self.built, task, Segment(Ptr(output.address), Ptr(output.end), owners))
+
+    def on_ppe(self, activity: str, work: Service[T]) -> Activity[T]:
+        """Wait while the PPE does `work`. What that raises is raised here, as itself."""
+
+        def service(core: PpeCore) -> Activity[tuple[Any, BaseException | None]]:
+            try:
+                result = yield from work(core)
+            except BaseException as error:
+                return None, error
+            yield from core.pay(activity)
+            return result, None
+
+        result, error = yield self.simulation.serve(service)
+        if error is not None:
+            raise error
+        return cast(T, result)
+
+    def accept(self, core: PpeCore, pairs: list[Pair]) -> Activity[list[Extent]]:
+        """`pairs` as the sort takes them. Raises `Misfit`."""
+        extents: list[Extent] = []
+        for first in range(0, len(pairs), _ACCEPTED_AT_ONCE):
+            stage = self.stage("map", "spe_accept", self.sink)
+            data = marshalled(pairs[first : first + _ACCEPTED_AT_ONCE])
+            desk = stage.ppe_desk(core)
+            while stop := (yield from desk.run(data.start)):
+                if stop is Stop.REPLAY:
+                    raise Misfit
+                desk = stage.ppe_desk(core, larger=True)
+            yield from desk.sink.close()
+            extents, desk.sink.extents = extents + desk.sink.extents, []
+        return extents

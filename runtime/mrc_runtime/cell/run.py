@@ -1,0 +1,58 @@
+"""One job on the Cell target."""
+
+from mrc_runtime.cell.designs.choices import Setup, set_up
+from mrc_runtime.cell.designs.map_stage import MapStage
+from mrc_runtime.cell.designs.reduce_stage import reduce_stage
+from mrc_runtime.cell.designs.simulation import Simulation
+from mrc_runtime.cell.designs.sorting import Sorter
+from mrc_runtime.cell.designs.workshop import Workshop
+from mrc_runtime.cell.figures import figures_of, in_words
+from mrc_runtime.cell.machine.chip import Activity
+from mrc_runtime.formats.batch import ListBatch
+from mrc_runtime.jit.language import Misfit
+from mrc_runtime.tasks.built import Built
+from mrc_runtime.tasks.run import Run
+
+_LARGE_INPUT = 32 << 20
+
+
+def run_cell(run: Run) -> None:
+    setup = set_up(run.settings)
+    try:
+        simulation = _simulate(run, setup, run.build(**setup.choices))
+    except Misfit:
+        run.note("a pair did not fit the planned layout, so the job ran again with boxed pairs")
+        run.start_over()
+        run.timeline.slices.clear()
+        run.timeline.samples.clear()
+        simulation = _simulate(run, setup, run.build(boxed=True, **setup.choices))
+    run.stats["simulated"] = figures = figures_of(simulation, run.settings)
+    run.notes += in_words(figures, max(run.tally.reserved, run.tally.emitted), run.tally.emitted)
+    if _input_bytes(run) > _LARGE_INPUT:
+        run.note("on an input this large, --target native gives the same answer sooner")
+
+
+def _input_bytes(run: Run) -> int:
+    return sum(whole.stop - whole.start for whole in (source.whole() for source in run.sources))
+
+
+def _simulate(run: Run, setup: Setup, built: Built) -> Simulation:
+    simulation = Simulation(setup, run.timeline if run.settings.trace else None)
+    simulation.memory.claim(_input_bytes(run))
+    simulation.chip.run(_stages(Workshop(run, built, simulation)))
+    return simulation
+
+
+def _stages(shop: Workshop) -> Activity[None]:
+    run = shop.run
+    if not run.job.groups:
+        return (yield from MapStage(shop, None).run())
+    if not shop.manifest.cell["sorts"]:
+        raise Misfit
+    merge = shop.code("spe_merge")
+    sorter = Sorter(shop.simulation, shop.code("spe_sort"), merge)
+    yield from MapStage(shop, sorter.add).run()
+    pairs = yield from sorter.finish()
+    run.output.write(ListBatch(run.hook("reducer_setup")))
+    yield from reduce_stage(shop, merge, pairs)
+    run.output.write(ListBatch(run.hook("reducer_finish")))
