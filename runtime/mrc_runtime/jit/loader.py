@@ -1,12 +1,16 @@
 """Loads a compiled object file and calls its entries."""
 
 import ctypes
+import os
+import sys
 from collections.abc import Iterable
 from functools import cache
-from itertools import count
+from importlib.util import find_spec
+from itertools import count, takewhile
 from typing import Any
 
 from mrc_runtime.jit.language import SIGNALS, Struct
+from mrc_runtime.jit.linker import link
 
 _library_numbers = count()
 
@@ -27,11 +31,17 @@ def host_cpu() -> tuple[str, str]:
 @cache
 def host() -> tuple[object, ...]:
     """All that decides whether machine code from another process will do in this one."""
-    return llvm().llvm_version_info, llvm().get_process_triple(), *host_cpu()
+    spec = find_spec("llvmlite")
+    installed = os.stat(str(spec and spec.origin)).st_mtime_ns
+    if sys.platform != "linux" or os.uname().machine != "x86_64":
+        return installed, llvm().get_process_triple(), *host_cpu()
+    with open("/proc/cpuinfo", "rb") as processors:  # so that LLVM need not be loaded
+        first = takewhile(bytes.strip, processors)
+        return installed, *(line for line in first if line.startswith((b"model", b"flags")))
 
 
 @cache
-def _linker() -> Any:
+def _general_linker() -> Any:
     return llvm().create_lljit_compiler()
 
 
@@ -55,8 +65,13 @@ class Entry:
 def load(object_file: bytes, entries: Iterable[tuple[str, int]]) -> dict[str, Entry]:
     """`entries` gives each one's name and number of arguments."""
     arities = dict(entries)
+    addresses, owner = link(object_file) or link_with_llvm(object_file, arities)
+    return {name: Entry(addresses[name], arity, owner) for name, arity in arities.items()}
+
+
+def link_with_llvm(object_file: bytes, names: Iterable[str]) -> tuple[dict[str, int], object]:
     builder = llvm().JITLibraryBuilder().add_object_img(object_file).add_current_process()
-    for name in arities:
+    for name in names:
         builder.export_symbol(name)
-    library = builder.link(_linker(), f"tasks{next(_library_numbers)}")
-    return {name: Entry(library[name], arity, library) for name, arity in arities.items()}
+    library = builder.link(_general_linker(), f"tasks{next(_library_numbers)}")
+    return {name: library[name] for name in names}, library
