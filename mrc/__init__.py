@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from mrc_runtime.formats.pixels import Pixels as Pixels
     from mrc_runtime.formats.records import Records as Records
     from mrc_runtime.formats.words import Words as Words
+    from mrc_runtime.pipeline.jobs import run as run
     from mrc_runtime.program.calls import count as count
     from mrc_runtime.program.calls import emit as emit
     from mrc_runtime.program.calls import emitIntermediate as emitIntermediate
@@ -28,6 +29,7 @@ _HOMES = {
     "count": "mrc_runtime.program.calls",
     "input_name": "mrc_runtime.program.calls",
     "Job": "mrc_runtime.program.job",
+    "run": "mrc_runtime.pipeline.jobs",
     "param": "mrc_runtime.program.parameters",
     "compile": "mrc.library.compiled",
     "build": "mrc.library.building",

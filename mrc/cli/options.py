@@ -52,7 +52,8 @@ OPTIONS = (
     Option("--spes", "N", "How many of the machine's SPEs to use. Default: all.", "The Cell"),
     Option("--design", "paper|reference|tuned", "The runtime. Default: paper.", "The Cell"),
     Option("--partitions", "N", "How many partitions to sort the pairs in.", "The Cell"),
-    Option("--without", "FEATURE", "Switch a feature off. May be repeated.", "The Cell"),
+    Option("--without", "FEATURE", "Switch off a feature of a pipeline or a Cell design."),
+    Option("--checkpoint", "DIR", "Save a pipeline's progress here, and resume from it."),
 )
 
 

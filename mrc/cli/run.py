@@ -40,7 +40,7 @@ def run(call: Call) -> None:
 
 def _settings(call: Call) -> dict[str, Any]:
     settings: dict[str, Any] = {}
-    for name in "compile", "encoding", "machine", "design":
+    for name in "compile", "encoding", "machine", "design", "checkpoint":
         if (text := call.last(name)) is not None:
             settings[name] = text
     for name in "workers", "skip_bad", "spes", "partitions":

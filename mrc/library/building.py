@@ -14,6 +14,7 @@ from mrc_runtime import __version__
 from mrc_runtime.errors import DataError, UsageError
 from mrc_runtime.formats.collected import Collected
 from mrc_runtime.formats.source import ReadOptions
+from mrc_runtime.program.job import Job
 from mrc_runtime.program.loading import Program, load
 from mrc_runtime.settings import Settings
 from mrc_runtime.tasks.built import Built
@@ -47,7 +48,7 @@ def build(
         "target": settings.target,
         "made_by": _made_by(),
     }
-    if settings.target != "python":
+    if settings.target != "python" and isinstance(job, Job):  # a driver makes its jobs as it runs
         with ExitStack() as cleanup:
             options = ReadOptions(columns=compiler.columns(job))
             sources = job.input.open(like, options, cleanup) if like else []

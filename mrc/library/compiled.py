@@ -46,7 +46,15 @@ class Compiled:
     def run_into(
         self, output: Output, inputs: Sequence[Any], parameters: Mapping[str, Any]
     ) -> Outcome:
-        return run_job(self._load(parameters).job, inputs, self.settings, output, self._compiler)
+        program = self._load(parameters)
+        if isinstance(program.job, Job):
+            if self.settings.checkpoint:
+                raise UsageError("a checkpoint is for a pipeline, and this program has no `driver`")
+            return run_job(program.job, inputs, self.settings, output, self._compiler)
+        from mrc.library.pipelines import JobsCompiler
+        from mrc_runtime.pipeline.run import run_pipeline
+
+        return run_pipeline(program, inputs, self.settings, output, JobsCompiler(self._compiler))
 
     def _load(self, parameters: Mapping[str, Any]) -> Program:
         # A file is loaded for each run, so that every run starts from the same state.

@@ -18,5 +18,6 @@ class Settings(NamedTuple):
     design: str = "paper"
     partitions: int | None = None
     without: tuple[str, ...] = ()
+    checkpoint: str | None = None  # a pipeline's folder to resume from
     trace: bool = False  # keep a timeline, for a report or a trace file
     progress: bool = False

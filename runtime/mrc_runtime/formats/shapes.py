@@ -3,7 +3,10 @@
 A shape is part of the cache key, so its `repr` must say everything about it.
 """
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from mrc_runtime.kernels.forms import Layout
 
 WORD_CELL = 16
 
@@ -24,6 +27,7 @@ class Shape(NamedTuple):
     tuple    `stride` bytes a record, holding a tuple of `fields`.
     csv      UTF-8 rows of `columns`, as the `csv` module reads them with `delimiter`.
     json     One JSON value a line.
+    pairs    what an earlier job emitted, in the layout `pair`. The key is the pair's own.
     objects  Python values that have no bytes. Only CPython can read them.
     """
 
@@ -33,3 +37,4 @@ class Shape(NamedTuple):
     columns: tuple[str, ...] = ()
     delimiter: str = ""
     block: int | None = None  # the mapper takes a list of up to this many, under the first's key
+    pair: "Layout | None" = None

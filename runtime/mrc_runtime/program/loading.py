@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from mrc_runtime.errors import MrcError, Place, ProgramError, UsageError, blame
+from mrc_runtime.program.driver import Pipeline
 from mrc_runtime.program.job import HOOKS, ROLES, Job
 from mrc_runtime.program.parameters import declaring
 
@@ -18,7 +19,7 @@ _STANDARD_LIBRARY = os.path.dirname(os.__file__)
 
 
 class Program(NamedTuple):
-    job: Job
+    job: Job | Pipeline
     parameters: dict[str, Any]  # by the names given to `mrc.param`
     path: str | None = None  # None where the job was made by the caller's own code
     source: str | None = None
@@ -113,14 +114,17 @@ def load_source(source: str, path: str, given: Mapping[str, Any]) -> Program:
     return Program(job_of(module), declared, path, source, files)
 
 
-def job_of(module: ModuleType) -> Job:
+def job_of(module: ModuleType) -> Job | Pipeline:
     names = vars(module)
+    if callable(names.get("driver")):
+        return Pipeline(names["driver"])
     if isinstance(names.get("job"), Job):
         job: Job = names["job"]
         return job
     if "mapper" not in names:
         where = names.get("__file__") or module.__name__
         raise ProgramError(
-            f"{where} defines no job: it needs `def mapper(key, value)` or `job = mrc.Job(...)`"
+            f"{where} defines no job: it needs `def mapper(key, value)`, `job = mrc.Job(...)` "
+            "or `def driver()`"
         )
     return Job(**{name: names[name] for name in ROLES + HOOKS if name in names})

@@ -3,6 +3,7 @@
 import ctypes
 import marshal
 import threading
+from copy import copy
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mrc_runtime.formats.batch import Batch
@@ -15,7 +16,7 @@ from mrc_runtime.tasks.built import Built
 
 if TYPE_CHECKING:
     from mrc_runtime.formats.batch import Column
-    from mrc_runtime.kernels.forms import Form
+    from mrc_runtime.kernels.forms import Form, Layout
 
 ARENA = 64 << 20
 
@@ -77,6 +78,21 @@ class NativeBatch(Batch):
 
     def __len__(self) -> int:
         return self._segment.size // self._width
+
+    @property
+    def segment(self) -> Segment:
+        return self._segment
+
+    @property
+    def layout(self) -> "Layout":
+        layout: Layout = self._built.module(self._module).OUTPUT
+        return layout
+
+    def between(self, first: int, last: int) -> "NativeBatch":
+        start, stop = (Ptr(self._segment.start + n * self._width) for n in (first, last))
+        part = copy(self)
+        part._segment = self._segment._replace(start=start, stop=stop)
+        return part
 
     def pairs(self) -> list[Pair]:
         return objects(self._built.entries(self._module).export_pairs, *self._segment[:2])

@@ -23,9 +23,9 @@ class Variant(NamedTuple):
     options: Any = dict  # called only on a miss, for the keyword arguments of `compile_object`
 
 
-class Built:
-    def __init__(self, manifest: Manifest, files: Mapping[str, bytes]) -> None:
-        self.manifest, self.files = manifest, files
+class Modules:
+    def __init__(self, files: Mapping[str, bytes]) -> None:
+        self.files = files
         self._modules: dict[str, ModuleType] = {}
         self._entries: dict[tuple[str, str], Any] = {}
         self._locks: dict[str, threading.Lock] = {}
@@ -33,14 +33,6 @@ class Built:
 
     def has(self, name: str) -> bool:
         return f"{name}.py" in self.files
-
-    def captured(self, task: str) -> bytes | None:
-        """The marshalled tables of the task "map", "runahead", "reduce" or "finish"."""
-        return self.files.get(f"{task}.tables")
-
-    def suffix(self, shape: Shape) -> str:
-        """Ends the names of the modules that read records of this shape."""
-        return str(self.manifest.shapes.index(repr(shape)) or "")
 
     def module(self, name: str) -> ModuleType:
         """The task module, as Python. Modules import each other as `from .layout import PAIR`."""
@@ -79,6 +71,20 @@ class Built:
         functions = {function.__name__: function for function in self.module(name).ENTRIES}
         arities = [(entry, function.__code__.co_argcount) for entry, function in functions.items()]
         return arities, compile_object(functions, **variant.options())
+
+
+class Built(Modules):
+    def __init__(self, manifest: Manifest, files: Mapping[str, bytes]) -> None:
+        super().__init__(files)
+        self.manifest = manifest
+
+    def captured(self, task: str) -> bytes | None:
+        """The marshalled tables of the task "map", "runahead", "reduce" or "finish"."""
+        return self.files.get(f"{task}.tables")
+
+    def suffix(self, shape: Shape) -> str:
+        """Ends the names of the modules that read records of this shape."""
+        return str(self.manifest.shapes.index(repr(shape)) or "")
 
 
 class Request(NamedTuple):

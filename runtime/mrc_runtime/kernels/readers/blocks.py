@@ -9,7 +9,7 @@ from mrc_runtime.jit.language import Ptr, comptime, inline
 from mrc_runtime.kernels.readers.found import BLANK, Found
 from mrc_runtime.kernels.task import task
 
-_FIXED = ("scalar", "tuple")
+_FIXED = ("scalar", "tuple", "pairs")
 
 
 @comptime

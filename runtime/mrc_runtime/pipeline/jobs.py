@@ -1,0 +1,161 @@
+"""`mrc.run`: one ordinary job of a pipeline, on whichever target the pipeline has."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
+from functools import partial
+from typing import Any
+
+from mrc_runtime.errors import ProgramError
+from mrc_runtime.formats.collected import Collected
+from mrc_runtime.pipeline.given import Arguments, with_arguments
+from mrc_runtime.pipeline.pairs import Directed, Pairs
+from mrc_runtime.pipeline.session import Held, Session, current
+from mrc_runtime.program.calls import Function
+from mrc_runtime.program.job import ROLES, Job
+from mrc_runtime.tasks.built import Built, Compiler, Request
+from mrc_runtime.tasks.run import Outcome, run_job
+
+# About what compiling takes. `auto` stops interpreting a job once its runs add up to this.
+WORTH_COMPILING = 0.3
+
+
+def run(job: Job, /, *inputs: Any, **arguments: Any) -> Pairs:
+    """Run `job` on files, arrays and the results of earlier jobs.
+
+    Each keyword goes to those of the job's functions that have a parameter of its name.
+    """
+    session = current("mrc.run")
+    if not isinstance(job, Job):
+        raise ProgramError(f"mrc.run takes an mrc.Job first, not {job!r}")
+    functions = {role: each for role, each in job.functions().items() if role in ROLES}
+    taken = dict(zip(functions, shared_out(functions.values(), 2, arguments)))
+    name, result = " > ".join(map(name_of, functions.values())), Pairs()
+    session.step(
+        (name, [each for each in inputs if isinstance(each, Held)], arguments),
+        lambda: run_into(result, name, job, inputs, taken),
+        is_job=True,
+    )
+    return result
+
+
+def name_of(function: Function) -> str:
+    return str(getattr(getattr(function, "func", function), "__name__", type(function).__name__))
+
+
+def shared_out(
+    functions: Iterable[Function], positional: int, arguments: Mapping[str, Any]
+) -> list[dict[str, Any]]:
+    """For each function, the arguments that it names after its `positional` first parameters."""
+    shares = [
+        {name: arguments[name] for name in _parameters(each)[positional:] if name in arguments}
+        for each in functions
+    ]
+    for name in arguments:
+        if not any(name in share for share in shares):
+            raise ProgramError(f"none of the job's functions has a parameter named {name!r}")
+    return shares
+
+
+def _parameters(function: Function) -> Sequence[str]:
+    if (code := getattr(function, "__code__", None)) and not hasattr(function, "__wrapped__"):
+        bound = hasattr(function, "__self__")
+        return code.co_varnames[bound : code.co_argcount + code.co_kwonlyargcount]  # type: ignore[no-any-return]
+    from inspect import signature
+
+    try:
+        return list(signature(function).parameters)
+    except ValueError:
+        return ()
+
+
+class _History:
+    def __init__(self) -> None:
+        self.arguments, self.seconds = Arguments(), 0.0
+
+
+def run_into(
+    result: Pairs, name: str, job: Job, inputs: Sequence[Any], taken: dict[str, dict[str, Any]]
+) -> None:
+    session, output = result.session, Collected()
+    history, settings = session.remembered(name, _History), session.settings
+    settings = settings._replace(skip_bad=settings.skip_bad - len(session.tally.skipped))
+    if settings.compile == "auto" and history.seconds > WORTH_COMPILING:
+        settings = settings._replace(compile="always")
+    with session.clock.job(name):
+        if any(isinstance(each, Held) for each in inputs):
+            job = copy(job)
+            job.input = Directed(job.input, settings.target != "python")
+        arguments = {key: value for share in taken.values() for key, value in share.items()}
+        abstract = _bound(job, taken, history.arguments.stand_ins(arguments))
+        compiler = _Parametric(session.compiler, abstract, arguments)
+        session.compiler.watch_job(name, abstract)
+        if session.checkpoint and not session.compiler.is_pure(abstract):
+            session.checkpoint.give_up(name)
+        started = session.timeline.now()
+        outcome = run_job(_bound(job, taken, arguments), inputs, settings, output, compiler)
+        history.seconds += outcome.stats["seconds"]
+        _account(session, name, outcome, started)
+        result.stored = output.batches
+        if "output-directing" in session.without:
+            from mrc_runtime.pipeline.hadoop import pairs_through_file
+
+            pairs_through_file(result)
+
+
+def _bound(job: Job, taken: dict[str, dict[str, Any]], values: Mapping[str, Any]) -> Job:
+    job = copy(job)
+    for role, share in taken.items():
+        if share:
+            setattr(job, role, partial(getattr(job, role), **{key: values[key] for key in share}))
+    return job
+
+
+class _Parametric:
+    """Builds a job for the forms of its arguments, and hands their values over as tables."""
+
+    def __init__(self, compiler: Compiler, abstract: Job, arguments: Mapping[str, Any]) -> None:
+        self._compiler, self._abstract, self._arguments = compiler, abstract, arguments
+
+    def columns(self, job: Job) -> tuple[str, ...]:
+        return self._compiler.columns(self._abstract)
+
+    def has_built(self, job: Job, request: Request) -> bool:
+        return self._compiler.has_built(self._abstract, request)
+
+    def build(self, job: Job, request: Request) -> Built:
+        built = copy(self._compiler.build(self._abstract, request))  # sharing its compiled entries
+        built.files = {
+            name: with_arguments(content, self._arguments) or b""
+            if name.endswith(".tables")
+            else content
+            for name, content in built.files.items()
+        }
+        return built
+
+
+def _account(session: Session, name: str, outcome: Outcome, started: float) -> None:
+    stats, tally = outcome.stats, session.tally
+    tally.add(stats["counters"], stats["records"]["interpreted"], stats["pairs"]["emitted"])
+    tally.compiled += stats["records"]["compiled"]
+    tally.reserved += stats["pairs"]["reserved"]
+    tally.skipped += outcome.skipped
+    if "faults" in stats:
+        session.stats.setdefault("faults", []).extend(stats["faults"])
+    for note in outcome.notes:
+        if "CPython" in note or "simulated" not in stats:  # the Cell's times are summed up instead
+            session.note(f"{name}: {note}")
+    if "simulated" in stats:
+        session.add_simulated(stats["simulated"], outcome.timeline)
+    else:
+        session.add_timeline(outcome.timeline, started)
+    computing = None if outcome.timeline.simulated else _time_computing(outcome)
+    session.clock.reassign(computing or stats["seconds"], "map_reduce")
+
+
+def _time_computing(outcome: Outcome) -> float:
+    """While any thread mapped or reduced. As in the paper, the shuffle is the framework's."""
+    spans = [each for each in outcome.timeline.slices if each.name in ("map", "reduce")]
+    covered = end = 0.0
+    for span in sorted(spans, key=lambda span: span.start):
+        covered, end = covered + max(span.stop - max(span.start, end), 0), max(end, span.stop)
+    return covered

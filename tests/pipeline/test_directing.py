@@ -1,0 +1,189 @@
+"""A driver's jobs, on one another's results."""
+
+import pytest
+
+from differential import agree, observe, program
+
+LINES = ["a b a", "c a b", "a rather long word: incomprehensibilities", "b"]
+
+COUNT = """
+def words(_, line):
+    for word in line.split():
+        emit(word, 1)
+
+def total(key, counts):
+    emit(key, sum(counts))
+
+count = mrc.Job(words, total)
+"""
+
+
+def test_native_pairs_go_straight_into_the_next_compiled_mapper():
+    source = """
+def by_count(word, n):
+    emit(n, (word, len(word)))
+
+def longest(n, words):
+    for word, size in words:
+        emit(n, word * size)
+
+def driver(path):
+    return mrc.run(mrc.Job(by_count, longest), mrc.run(count, path))
+"""
+    seen = agree(COUNT + source, LINES)
+    assert seen.pairs[-2:] == [(3, "b"), (4, "a")]
+    assert seen.stats["records"] == {"compiled": 4 + 7, "interpreted": 0, "skipped": 0}
+
+
+@pytest.mark.parametrize(
+    ("value", "compiled"),
+    [
+        ("[n, n + 0.5, None]", True),
+        ("{word: n}", True),
+        ("(n,) * n", True),
+        ("n << 70", False),
+        ("__import__('fractions').Fraction(n, 3)", False),
+    ],
+)
+def test_pairs_that_cpython_made_feed_the_next_job(value, compiled):
+    source = f"""
+def wrap(word, n):
+    print(end="")
+    emit(word, {value})
+
+def again(word, value):
+    emit(word + "!", value)
+
+def driver(path):
+    return mrc.run(mrc.Job(again), mrc.run(mrc.Job(wrap), mrc.run(count, path)))
+"""
+    seen = agree(COUNT + source, LINES, compiles=False)
+    assert seen.stats["records"]["compiled"] == 4 + 7 * compiled
+
+
+def test_replayed_pairs_keep_their_place_among_native_ones():
+    source = """
+def grow(word, n):
+    emit(word, (n << 62) >> 62 if word == "b" else n << 62 if word == "a" else n)
+
+def halve(word, n):
+    emit(word, n // 2)
+
+def driver(path):
+    return mrc.run(mrc.Job(halve), mrc.run(mrc.Job(grow), mrc.run(count, path)))
+"""
+    assert ("a", 1 << 63) in agree(COUNT + source, LINES, compiles=False).pairs
+
+
+def test_a_mapper_cannot_change_the_pairs_that_it_reads():
+    source = """
+def listed(_, line):
+    emit(line, [__import__("decimal").Decimal(1)])
+
+def extend(line, items):
+    items.append(2)
+    emit(line, len(items))
+
+def driver(path):
+    lists = mrc.run(mrc.Job(listed), path)
+    yield mrc.run(mrc.Job(extend), lists)
+    yield mrc.run(mrc.Job(extend), lists)
+"""
+    assert agree(source, ["x"], compiles=False).pairs == [("x", 2), ("x", 2)]
+
+
+def test_a_combiner_has_the_same_sections_whatever_the_pairs_width():
+    source = """
+def many(_, line):
+    for n in range(70_000):
+        emit(n, (n, n, line))
+
+def one(n, value):
+    emit(0, 1)
+
+def size(key, values):
+    emit(key, len(values))
+
+def driver(path):
+    return mrc.run(mrc.Job(one, combiner=size), mrc.run(mrc.Job(many), path))
+"""
+    assert agree(source, ["x"], compiles=False).pairs == [(0, 65536), (0, 4464)]
+
+
+def test_arguments_change_without_compiling_again(monkeypatch, tmp_path):
+    import mrc.codegen
+
+    source = """
+def scaled(word, n, factor, weights):
+    emit(len(word) % 2, n * factor + weights[len(word) % len(weights)])
+
+def shifted(key, values, offset):
+    emit(key, sum(values) + offset)
+
+def driver(path):
+    counts = mrc.run(count, path)
+    for turn in range(5):
+        job = mrc.Job(scaled, shifted)
+        yield mrc.run(job, counts, factor=turn, weights=[0.5, turn / 3], offset=-1.0 * turn)
+"""
+    built, generate = [], mrc.codegen.generate
+    monkeypatch.setenv("MRC_CACHE", str(tmp_path))
+    monkeypatch.setattr(mrc.codegen, "generate", lambda *a: built.append(a) or generate(*a))
+    seen = agree(COUNT + source, LINES)
+    assert len(set(seen.pairs)) == 10
+    assert len(built) == 2
+
+
+def test_a_captured_value_that_changes_is_never_stale():
+    source = """
+def driver(path):
+    counts, extra = mrc.run(count, path), [0]
+    for turn in range(2):
+        extra[0] += 10
+        yield mrc.run(mrc.Job(lambda word, n: emit(word, n + turn + extra[0])), counts)
+"""
+    assert [n for word, n in agree(COUNT + source, LINES).pairs if word == "a"] == [14, 25]
+
+
+@pytest.mark.parametrize(
+    ("body", "pairs"),
+    [
+        ("return {'a': 1}", [("a", 1)]),
+        ("return [('a', 1), 'b']", [("a", 1), ("b", None)]),
+        ("return 'a', 1", [("a", 1)]),
+        ("return 'text'", [("text", None)]),
+        ("emit(1); yield 2, 3; return 4", [(1, None), (2, 3), (4, None)]),
+        ("pass", []),
+    ],
+)
+def test_what_a_driver_gives_is_the_output(body, pairs):
+    assert observe(program(f"def driver(): {body}"), [], "native").pairs == pairs
+
+
+@pytest.mark.parametrize(
+    ("source", "kind", "text"),
+    [
+        ("def driver(a, b): pass", "UsageError", "the driver takes a, b, but got 0"),
+        ("def driver(): 1 / 0", "ZeroDivisionError", "division"),
+        ("def driver(): mrc.run(len)", "ProgramError", "takes an mrc.Job first"),
+        ("def driver(): mrc.run(count, [], k=1)", "ProgramError", "parameter named 'k'"),
+        (
+            "def driver(): mrc.run(mrc.Job(lambda k, v: mrc.run(count, [])), ['x'])",
+            "ProgramError",
+            "only by a `driver` function, between its jobs",
+        ),
+    ],
+)
+def test_mistakes_are_named(source, kind, text):
+    failure = observe(program(COUNT + source), [], "python").failure
+    assert failure[0] == kind
+    assert text in failure[1]
+
+
+def test_a_failure_names_the_pair():
+    source = """
+def driver(path):
+    return mrc.run(mrc.Job(lambda word, n: emit(word, 1 // (n - 3))), mrc.run(count, path))
+"""
+    place = agree(COUNT + source, LINES).failure[2]
+    assert (place.where, place.record) == ("<input 1>, pair 2", "('b', 3)")
