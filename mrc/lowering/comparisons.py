@@ -9,6 +9,7 @@ from mrc.lowering.body import Body
 from mrc.lowering.code import Value
 from mrc.lowering.conditions import and_or, negate
 from mrc.lowering.convert import const, is_member, tuple_of
+from mrc.lowering.dynamic import ClassOf, for_each_class
 from mrc.lowering.flow import dispatch
 from mrc.lowering.refusal import Refusal
 from mrc.lowering.registry import method_of, syntax
@@ -55,6 +56,8 @@ def _chain(body: Body, node: ast.Compare) -> Value:
 
 
 def _link(body: Body, op: type, left: Value, right: Value) -> Value:
+    if isinstance(left.type, ClassOf):
+        return for_each_class(body, left, lambda known: _link(body, op, known, right))
     if op in SYMBOLS:
         return compare(body, SYMBOLS[op], left, right)
     if op in (ast.In, ast.NotIn):

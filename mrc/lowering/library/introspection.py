@@ -7,9 +7,10 @@ from mrc.lowering import operations
 from mrc.lowering.body import Body
 from mrc.lowering.code import Value
 from mrc.lowering.convert import const, parts_of
+from mrc.lowering.dynamic import ClassOf
 from mrc.lowering.refusal import Refusal
 from mrc.lowering.registry import function
-from mrc.lowering.types import Object, Tuple, Type
+from mrc.lowering.types import Object, Tuple, Type, Union
 
 
 def _class_of(value: Value) -> type:
@@ -29,8 +30,10 @@ def _isinstance(body: Body, value: Value, classes: Value, /) -> Value:
     return const(issubclass(_class_of(value), classes.type.value))
 
 
-@function(type)
+@function(type, raw=True)
 def _type(body: Body, value: Value, /) -> Value:
+    if isinstance(value.type, Union):
+        return Value(ClassOf(value.type), value.code)
     return Value(Object(_class_of(value)))
 
 

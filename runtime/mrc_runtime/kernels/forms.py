@@ -81,6 +81,8 @@ class Form(NamedTuple):
         if self.kind == "constant":
             special = self.literal in ("inf", "-inf", "nan")
             return f"constant(float({self.literal!r}))" if special else f"constant({self.literal})"
+        if self.kind == "handle":
+            return f"handle({self.literal!r})"
         if self.kind in _WORDS or self.is_text:
             return self.kind.upper()
         return f"{self.kind}_of({', '.join(map(repr, self.members))})"
@@ -95,6 +97,11 @@ def constant(value: Any) -> Form:
 
 
 NONE = constant(None)
+
+
+def handle(name: str) -> Form:
+    """An address that only its own kernels can read, so nothing else may compare or show it."""
+    return Form("handle", literal=name)
 
 
 def tuple_of(*members: Form) -> Form:

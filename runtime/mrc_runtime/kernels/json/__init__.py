@@ -1,0 +1,1 @@
+"""JSON: checking a text, reading its values on demand, and writing values."""
