@@ -24,10 +24,8 @@ class Channel:
     def __init__(self, bytes_per_cycle: float) -> None:
         self.cycles_per_byte = 1 / bytes_per_cycle
         self.free_at = 0.0
-        self.carried = 0
 
     def carry(self, start: float, size: int) -> float:
-        self.carried += size
         if start > self.free_at:
             self.free_at = start
         self.free_at += size * self.cycles_per_byte
@@ -39,7 +37,7 @@ class Mfc:
         chip = spe.chip
         self._spe, self._rules, self._line = spe, chip.profile.spe, chip.profile.chip.line_bytes
         port = self._rules.port_bytes_per_second / chip.profile.chip.hertz
-        self._paths = [(Channel(port), chip.bus, chip.memory_channel) for _ in ("put", "get")]
+        self._ports = Channel(port), Channel(port)  # out and in
         self._queue: list[float] = []  # when each queued command ends, soonest first
         self._done_at = [0.0] * self._rules.tags
         self._barrier_at = [0.0] * self._rules.tags
@@ -89,10 +87,10 @@ class Mfc:
 
     def account(self, commands: int, size: int) -> None:
         """Take the time of blocking gets that compiled code has made by itself."""
-        spe, finish = self._spe, self._spe.clock
-        for channel in self._paths[True]:
-            finish = max(finish, channel.carry(spe.clock, max(size, commands * self._line)))
-        spe.stall_until(finish + commands * (self._rules.dma_issue + self._rules.dma_latency))
+        spe, latency = self._spe, self._rules.dma_issue + self._rules.dma_latency
+        spe.stall_until(
+            spe.clock + commands * latency + self._cross(max(size, commands * self._line))
+        )
         self.commands += commands
         self.bytes_moved += size
 
@@ -145,8 +143,8 @@ class Mfc:
         begin = max(spe.clock, after)
         if order == "barrier":
             self._barrier_at[tag] = after
-        port, bus, memory = self._paths[inbound]
-        end = max(port.carry(begin, load), bus.carry(begin, load), memory.carry(begin, load))
+        port = self._ports[inbound]
+        end = max(port.carry(begin, load), begin + self._cross(load))
         if spe.chip.timeline:
             name = "get" if inbound else "put"
             began = port.free_at - load * port.cycles_per_byte
@@ -155,6 +153,15 @@ class Mfc:
         insort(queue, end)
         if end > self._done_at[tag]:
             self._done_at[tag] = end
+
+    def _cross(self, load: int) -> float:
+        """How long the shared bus and memory take.
+
+        They are asked at the simulation's time: an SPE that has run ahead must not hold up others.
+        """
+        chip = self._spe.chip
+        now = chip.env.now
+        return max(chip.bus.carry(now, load), chip.memory_channel.carry(now, load)) - now
 
     def _check_tag(self, tag: int) -> None:
         if not 0 <= tag < self._rules.tags:

@@ -24,18 +24,30 @@ class Cost(NamedTuple):
     odd: float = 0  # issue slots for loads, stores, shuffles and branches
 
 
-def block_cycles(block: Block, core: Pipeline) -> float:
-    """The longest chain of dependent instructions, or the busier pipe if that takes longer."""
-    ready: dict[str | None, float] = {}
-    chain = even = odd = 0.0
-    for instruction in block:
-        cost = _cost(instruction, core)
-        inputs = () if instruction.opcode == "phi" else instruction.operands
-        start = max((ready.get(name, 0) for name in inputs), default=0)
-        ready[instruction.result] = start + cost.latency
-        chain = max(chain, start + cost.latency)
-        even, odd = even + cost.even, odd + cost.odd
-    return max(chain, even, odd, (even + odd) / core.issue_width)
+def block_cycles(blocks: dict[str, Block], core: Pipeline) -> dict[str, float]:
+    """The cost of each block of a function, by label.
+
+    A stretch of code takes its longest chain of dependent instructions, or the slots of the busier
+    pipe if that is more. A check that hardly ever fails does not end a stretch, since a compiler
+    schedules across it, so the block after one costs only what it adds.
+    """
+    following = {label: block[-1].likely_arm for label, block in blocks.items()}
+    cycles: dict[str, float] = {}
+    for first in blocks.keys() - following.values():
+        ready: dict[str | None, float] = {}
+        chain = even = odd = spent = 0.0
+        label: str | None = first
+        while label:
+            for instruction in blocks[label]:
+                cost = _cost(instruction, core)
+                inputs = () if instruction.opcode == "phi" else instruction.operands
+                start = max((ready.get(name, 0) for name in inputs), default=0)
+                ready[instruction.result] = start + cost.latency
+                chain = max(chain, start + cost.latency)
+                even, odd = even + cost.even, odd + cost.odd
+            total = max(chain, even, odd, (even + odd) / core.issue_width)
+            cycles[label], spent, label = total - spent, total, following[label]
+    return dict.fromkeys(blocks, 0.0) | cycles
 
 
 def bulk_size(instruction: Instruction) -> str | None:

@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from typing import Any, NamedTuple
 
+from llvmlite import ir
+
 from mrc_runtime.jit.loader import llvm
 
 # Passes ask a target what is cheap. Asking a PowerPC, whatever the host, keeps the form the same.
@@ -28,6 +30,8 @@ NAME = r'(?:[-\w.$]+|"[^"]*")'
 _INSTRUCTION = re.compile(rf"  (?:%({NAME}) = )?(?:tail )?(\w+)(.*)")
 _LABEL = re.compile(rf"({NAME}):")
 _LOCAL = re.compile(rf"%({NAME})")
+_WEIGHTED = re.compile(rf"label %({NAME}), label %({NAME}), !prof (!\d+)")
+_WEIGHTS = re.compile(r'(!\d+) = !{!"branch_weights", i32 (\d+), i32 (\d+)}')
 _GLOBAL = re.compile(rf"@({NAME})\(")
 
 
@@ -36,6 +40,7 @@ class Instruction(NamedTuple):
     result: str | None
     opcode: str
     rest: str
+    likely_arm: str | None  # of a branch whose other arm is hardly ever taken
 
     @property
     def operands(self) -> list[str]:
@@ -53,6 +58,7 @@ Block = list[Instruction]
 
 def canonical_lines(module: Any) -> list[str]:
     """The text of an `llvmlite.ir.Module`, with variables in registers and helpers inlined."""
+    _weigh_expected_branches(module)
     _choose_inlining(module)
     llvm().initialize_all_targets()
     machine = llvm().Target.from_triple(_TRIPLE).create_target_machine()
@@ -71,14 +77,32 @@ def functions_of(lines: list[str]) -> dict[str, dict[str, Block]]:
     functions: dict[str, dict[str, Block]] = {}
     blocks: dict[str, Block] = {}
     block: Block = []
+    weights = {found[1]: found.groups()[1:] for found in map(_WEIGHTS.match, lines) if found}
     for number, line in enumerate(lines):
         if line.startswith("define "):
             blocks = functions[_GLOBAL.findall(line)[0]] = {}
         elif label := _LABEL.match(line):
             block = blocks[label[1]] = []
         elif found := _INSTRUCTION.match(line):
-            block.append(Instruction(number, found[1], found[2], found[3]))
+            branch, arm = _WEIGHTED.search(line), None
+            if branch and branch[3] in weights:
+                first, second = map(int, weights[branch[3]])
+                arm = (
+                    branch[1] if first > 99 * second else branch[2] if second > 99 * first else None
+                )
+            block.append(Instruction(number, found[1], found[2], found[3], arm))
     return functions
+
+
+def _weigh_expected_branches(module: Any) -> None:
+    """Turn `likely` and `unlikely` into weights, which outlast the passes."""
+    for function in module.functions:
+        for block in function.blocks:
+            match block.terminator:
+                case ir.ConditionalBranch(operands=[ir.ICMPInstr(operands=[call, _]), _, _]):
+                    if isinstance(call, ir.CallInstr) and call.callee.name == "llvm.expect.i64":
+                        expected = call.args[1].constant
+                        block.terminator.set_weights([2000, 1] if expected else [1, 2000])
 
 
 def _choose_inlining(module: Any) -> None:

@@ -30,10 +30,10 @@ def instrument(module: Any, cores: tuple[Pipeline, Pipeline]) -> str:
     for name, blocks in functions_of(lines).items():
         if name.split(".")[0] in _UNMETERED:
             continue
-        row_of = {}
+        row_of, costs = {}, [block_cycles(blocks, core) for core in cores]
         for label, block in blocks.items():
             first = next(each for each in block if each.opcode not in ("phi", "alloca"))
-            row_of[label] = count(first.line, "1", [block_cycles(block, core) for core in cores])
+            row_of[label] = count(first.line, "1", [cycles[label] for cycles in costs])
             for instruction in block:
                 if size := bulk_size(instruction):
                     count(instruction.line, size, [byte_cycles(core) for core in cores])
