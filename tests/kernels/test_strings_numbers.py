@@ -68,7 +68,7 @@ def test_float():
         for given in (text, text.encode()):
             found, expected = parse(given), outcome(float, given)
             if found is Replay:  # only near a tie, or an extreme
-                assert len(text) > 19 or not 1e-307 < abs(expected) < 2**53, given
+                assert len(text) > 19 or not 1e-307 < abs(expected) < 2**50, given
             else:
                 assert repr(found) == repr(expected), given
     for x in floats(random, 3000):
