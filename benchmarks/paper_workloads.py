@@ -1,4 +1,4 @@
-"""The four applications of Papagiannis and Nikolopoulos (ICPP 2010), and their published figures."""
+"""The four applications of Papagiannis and Nikolopoulos (ICPP 2010), and their figures."""
 
 import statistics
 from collections.abc import Iterable, Mapping
@@ -30,6 +30,7 @@ class Workload(NamedTuple):
     input: str
     size: int  # Table I's
     published: Row
+    parameters: Mapping[str, int] = {}
 
     @property
     def title(self) -> str:
@@ -49,7 +50,9 @@ class Workload(NamedTuple):
     def sweep(
         self, path: Path, designs: Iterable[str], spes: Iterable[int], **settings: Any
     ) -> Sweep:
-        return sweep(self.program, [path], {}, Settings(**settings), [*designs], [*spes])
+        return sweep(
+            self.program, [path], self.parameters, Settings(**settings), [*designs], [*spes]
+        )
 
 
 def _quadwords(path: Path, size: int) -> None:

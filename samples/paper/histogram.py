@@ -6,7 +6,7 @@ The key is 256 * channel + level, for blue, green and red.
 import mrc
 from mrc import emit, emitIntermediate
 
-BLOCK = mrc.param("block", 16384)
+BLOCK = mrc.param("block", 4096)
 
 
 def mapper(index, pixels):

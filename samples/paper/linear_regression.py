@@ -3,7 +3,7 @@
 import mrc
 from mrc import emit, emitIntermediate
 
-BLOCK = mrc.param("block", 16384)
+BLOCK = mrc.param("block", 8192)
 
 
 def mapper(index, points):
