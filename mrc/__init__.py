@@ -15,7 +15,12 @@ if TYPE_CHECKING:
     from mrc_runtime.formats.pixels import Pixels as Pixels
     from mrc_runtime.formats.records import Records as Records
     from mrc_runtime.formats.words import Words as Words
+    from mrc_runtime.pipeline.aggregates import Max as Max
+    from mrc_runtime.pipeline.aggregates import Min as Min
+    from mrc_runtime.pipeline.aggregates import Sum as Sum
+    from mrc_runtime.pipeline.array import Array as Array
     from mrc_runtime.pipeline.jobs import run as run
+    from mrc_runtime.pipeline.partitions import grid as grid
     from mrc_runtime.program.calls import count as count
     from mrc_runtime.program.calls import emit as emit
     from mrc_runtime.program.calls import emitIntermediate as emitIntermediate
@@ -29,8 +34,14 @@ _HOMES = {
     "count": "mrc_runtime.program.calls",
     "input_name": "mrc_runtime.program.calls",
     "Job": "mrc_runtime.program.job",
+    "Array": "mrc_runtime.pipeline.array",
+    "Sum": "mrc_runtime.pipeline.aggregates",
+    "Min": "mrc_runtime.pipeline.aggregates",
+    "Max": "mrc_runtime.pipeline.aggregates",
+    "grid": "mrc_runtime.pipeline.partitions",
     "run": "mrc_runtime.pipeline.jobs",
     "param": "mrc_runtime.program.parameters",
+    "analyze": "mrc.library.analysis",
     "compile": "mrc.library.compiled",
     "build": "mrc.library.building",
     "Lines": "mrc_runtime.formats.lines",

@@ -10,7 +10,7 @@ from mrc.analysis.folds import find_fold, is_identity
 from mrc.analysis.heap.solved import Heap
 from mrc.analysis.pairs import columns_read, is_constant
 from mrc.diagnostics import Diagnostic
-from mrc_runtime.program.job import Job
+from mrc_runtime.program.job import ROLES, Job
 
 
 def analyze_job(job: Job) -> Facts:
@@ -29,7 +29,7 @@ def facts_of(job: Job, heap: Heap) -> Facts:
         made = make_clone(heap)
         clone, sizing = (made, "runahead") if isinstance(made, Clone) else (None, "dynamic")
         reasons.append(why_not_exact if isinstance(made, Clone) else made)
-    reasons += (found.writes_state for found in effects.values())
+    reasons += (found.writes_state for role, found in effects.items() if role in ROLES)
     identity = job.reducer is None or is_identity(heap)
     folds: dict[str, Fold] = {}
     for role in ("combiner", "reducer"):

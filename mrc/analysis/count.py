@@ -47,7 +47,7 @@ def count_emits(job: Job, heap: Heap, only: Node | None = None) -> Counted:
     first = syntax.positional_parameters(root.definition)
     held = [*zip((p.name.value for p in first), entry.leading), *entry.named.items()]
     given |= {name: counter.captured.held(argument.value) for name, argument in held}
-    given |= dict(zip(own, (unknown(), record)))
+    given |= dict(zip(own, (None, record)))
     try:
         counter.run(root, given, ChainMap())
         count = counter.state.count if counter.state.reachable else ZERO

@@ -4,7 +4,7 @@ import libcst as cst
 
 from mrc.analysis import reasons
 from mrc.analysis.effects import effects_of
-from mrc.analysis.facts import Fold
+from mrc.analysis.facts import Accumulator, Fold
 from mrc.analysis.folding.loops import RunningTotals
 from mrc.analysis.folding.reductions import reductions_in, transposed
 from mrc.analysis.folding.terms import NotAFold, Stream, Terms
@@ -79,8 +79,8 @@ class _Splitter:
         self._check_isolation()
         body = _body(self.root)
         kept = [new for statement in body for new in self._statement(statement)]
-        if not self.terms.accumulators:
-            raise NotAFold(self.root.definition.params)
+        if not self.terms.accumulators:  # it only needs to know that the key is there
+            self.terms.add(Accumulator("count"), "None")
         lines = [
             cst.SimpleStatementLine([s.with_changes(semicolon=cst.MaybeSentinel.DEFAULT)])
             if isinstance(s, cst.BaseSmallStatement)

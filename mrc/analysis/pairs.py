@@ -90,7 +90,8 @@ def _literals(pair: tuple[Node, Node] | None) -> tuple[Node, Node] | None:
 
 def is_constant(heap: Heap, side: int) -> bool:
     """Whether every key (0) or value (1) of the mapper is one value, of one type."""
-    if hidden_emit(heap):
+    hooks = heap.entries.keys() & {"mapper_setup", "mapper_finish"}
+    if hidden_emit(heap) or any(emit_sites(heap, h) or heap.of_role(h).may_emit for h in hooks):
         return False
     sites = emit_sites(heap, "mapper")
     values = [constant_of(heap, s.unit, s.pair[side]) if s.pair else MISSING for s in sites]
@@ -114,7 +115,7 @@ def constant_of(heap: Heap, unit: Unit, node: Node) -> object:
 
 def columns_read(heap: Heap) -> tuple[tuple[str, ...], bool]:
     """The constant names that the mapper looks up in its record, and whether that is all."""
-    names: dict[str, None] = {}
+    names: dict[str, bool] = {}  # False for one that the mapper adds itself
     rows = heap.reach(heap.record) - SCALARS
     complete = not hidden_emit(heap)
     for unit in {routine.unit: None for routine in heap.of_role("mapper").routines}:
@@ -125,12 +126,13 @@ def columns_read(heap: Heap) -> tuple[tuple[str, ...], bool]:
                 if isinstance(name := constant_of(heap, unit, index or NONE), str):
                     harmless |= {owner}
                     stored = node not in unit.values and isinstance(node, cst.Subscript)
-                    names |= {} if stored else {name: None}
+                    names[name] = names.get(name, True) and not stored
             elif isinstance(node, cst.Call) and heap.callee(unit, node):
                 harmless |= {argument.value for argument in node.args if not argument.star}
             elif isinstance(node, cst.Name) and heap.values(unit, node) & rows:
                 complete &= node in harmless
-    return tuple(names), complete and bool(names)
+    read = tuple(name for name, given in names.items() if given)
+    return read, complete and bool(read) and len(read) == len(names)
 
 
 def _lookup(node: Node) -> tuple[Node | None, Node | None]:

@@ -6,8 +6,10 @@ import sys
 
 # The commands beside `run`. Each is a Typer command function, imported only when it is needed.
 COMMANDS = {
+    "analyze": "mrc.cli.analyze:analyze",
     "build": "mrc.cli.build:build",
     "compare": "mrc.cli.compare:compare",
+    "explain": "mrc.cli.analyze:explain",
 }
 
 

@@ -47,12 +47,12 @@ def explain(error: BaseException) -> tuple[str, int]:
     lines += [f"  = note: {note}" for note in notes]
     if place and place.role == "mapper" and place.where and status == FAILED:
         lines.append("  = help: --skip-bad N goes past up to N bad records")
-    return "\n".join(map(_harmless, lines)), status
+    return "\n".join(map(harmless, lines)), status
 
 
 def in_one_line(error: BaseException) -> str:
     place = place_of(error)
-    return _harmless(f"{place.where if place else ''}: {_cause(error)}".replace("\n", " "))
+    return harmless(f"{place.where if place else ''}: {_cause(error)}".replace("\n", " "))
 
 
 def _cause(error: BaseException) -> str:
@@ -123,7 +123,7 @@ def _width(text: str) -> int:
     return sum(1 + (east_asian_width(letter) in "WF") for letter in letters)
 
 
-def _harmless(text: str) -> str:
+def harmless(text: str) -> str:
     """Data can reach a message, and must not reach the terminal as an escape sequence."""
     controls = [*range(9), *range(11, 32), *range(127, 160)]
     return text.translate({code: f"\\x{code:02x}" for code in controls})

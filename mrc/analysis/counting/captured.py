@@ -26,7 +26,11 @@ class Captured:
     def constants(self, unit: Unit) -> Constants:
         space = unit.function.__globals__
         if id(space) not in self._modules:
-            self._modules[id(space)] = Constants(unit.file, space, self.operations)
+
+            def changes(name: str) -> bool:
+                return self.heap.is_volatile(self.heap.slot(space, name, space[name], None))
+
+            self._modules[id(space)] = Constants(unit.file, space, self.operations, changes)
         return self._modules[id(space)]
 
     def name(self, unit: Unit, node: cst.Name) -> Value:

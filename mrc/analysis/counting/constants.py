@@ -1,6 +1,7 @@
 """The values of a module's names: constants as numbers, and parameters as themselves."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import libcst as cst
@@ -20,8 +21,14 @@ from mrc_runtime.program.parameters import param
 class Constants:
     """A derived constant's formula is used only if it gives the value that the name really has."""
 
-    def __init__(self, file: SourceFile, space: dict[str, Any], operations: Operations) -> None:
-        self.space, self.operations = space, operations
+    def __init__(
+        self,
+        file: SourceFile,
+        space: dict[str, Any],
+        operations: Operations,
+        changes: Callable[[str], bool],
+    ) -> None:
+        self.space, self.operations, self.changes = space, operations, changes
         self._assigned: dict[str, list[cst.BaseExpression]] = defaultdict(list)
         self._values: dict[str, Value] = {}
         top = syntax.statements(file.module) if "param" in file.text else []
@@ -73,7 +80,9 @@ class Constants:
             self._values[name] = None
             sources = self._assigned[name]
             if any(isinstance(s, cst.Call) and self._live(s.func) is param for s in sources):
-                nameable = self.operations.scope.get(name, MISSING) is live
+                nameable = self.operations.scope.get(name, MISSING) is live and not self.changes(
+                    name
+                )
                 found = self.operations.named(name, live) if nameable else None
                 self._values[name] = found if type(live) in SCALAR_TYPES else None
             elif len(sources) == 1:

@@ -12,7 +12,16 @@ from mrc.analysis.counting.algebra import ONE, ZERO, Poly, blame, number, unknow
 from mrc.analysis.counting.captured import Captured
 from mrc.analysis.counting.operations import Operations
 from mrc.analysis.counting.states import RESULT, Exit, OverBudget, State, Way, merged
-from mrc.analysis.counting.values import Closure, Sized, Value, lazily, listing, literal, some_of
+from mrc.analysis.counting.values import (
+    Closure,
+    Known,
+    Sized,
+    Value,
+    lazily,
+    listing,
+    literal,
+    some_of,
+)
 from mrc.analysis.heap.model import Kind, Routine, Unit
 from mrc.analysis.heap.solved import Heap
 from mrc.analysis.reasons import Reason
@@ -122,6 +131,10 @@ class Expressions(ABC):
         found = self._value(node)
         if isinstance(found, Sized):
             found = self._still(found, node)
+        elif isinstance(found, Known) and isinstance(found.value, list):
+            found = (
+                None if any(map(self.heap.may_change, self.heap.values(self.unit, node))) else found
+            )
         self._seen[node] = found
         return found
 

@@ -3,7 +3,7 @@
 from collections.abc import Container
 from math import lcm
 
-from mrc.analysis.counting.algebra import ONE, ZERO, Atom, Coefficient, Monomial, Poly
+from mrc.analysis.counting.algebra import ONE, ZERO, Atom, Coefficient, Monomial, Poly, of
 
 TERNARY, COMPARISON, SUM, PRODUCT, PRIMARY = range(5)
 
@@ -66,6 +66,32 @@ class Printer:
         parts += [ONE * int(scale)] * (scale != 1)
         return " * ".join(self.source(part, PRIMARY) for part in parts)
 
+    def _test(self, test: Poly, within_and: bool = False) -> str:
+        match (atom := test.atom) and atom.op == "if" and atom.args:
+            case (first, then, otherwise) if (then, otherwise) == (ONE, ZERO):
+                return self._test(first, within_and)
+            case (first, second, otherwise) if otherwise == ZERO:
+                return f"{self._test(first, True)} and {self._test(second, True)}"
+            case (first, then, second) if then == ONE:
+                text = f"{self._test(first)} or {self._test(second)}"
+                return f"({text})" if within_and else text
+        negated = (ONE - test).atom
+        if negated and negated.op == ">=0":
+            return self.source(of(Atom(">=0", -negated.args[0] - 1)))
+        if negated and negated.op == "==0":
+            return self._comparison(negated.args[0], "!=")
+        return f"not {self.source(of(negated), SUM)}" if negated else self.source(test, COMPARISON)
+
+    def _comparison(self, difference: Poly, sign: str) -> str:
+        positive = Poly({m: c for m, c in difference.terms.items() if c > 0})
+        left = positive if difference.is_integral else difference
+        right = left - difference
+        if sign == ">=" and right.terms.get((), 0) > 0:
+            right, sign = right - 1, ">"
+        if left.constant is not None and right != ZERO:
+            left, right, sign = right, left, sign.replace(">", "<")
+        return f"{self.source(left, SUM)} {sign} {self.source(right, SUM)}"
+
     def _atom(self, atom: Atom) -> tuple[str, int]:
         match atom.op, atom.args:
             case "max" | "min", (a, b):
@@ -73,15 +99,9 @@ class Printer:
             case "//" | "%", (a, b):
                 return f"{self.source(a, PRODUCT)} {atom.op} {self.source(b)}", PRODUCT
             case ">=0" | "==0", (a,):
-                left = Poly({m: c for m, c in a.terms.items() if c > 0}) if a.is_integral else a
-                right, sign = left - a, atom.op[:2]
-                if sign == ">=" and right.terms.get((), 0) > 0:
-                    right, sign = right - 1, ">"
-                if left.constant is not None and right != ZERO:
-                    left, right, sign = right, left, sign.replace(">", "<")
-                return f"{self.source(left, SUM)} {sign} {self.source(right, SUM)}", COMPARISON
+                return self._comparison(a, atom.op[:2]), COMPARISON
             case "if", (test, a, b):
-                then, asked = self.source(a, COMPARISON), self.source(test, COMPARISON)
+                then, asked = self.source(a, COMPARISON), self._test(test)
                 return f"{then} if {asked} else {self.source(b)}", TERNARY
             case "sum", (index, trips, term):
                 name = self._indices.setdefault(index.atoms[0], f"_i{len(self._indices)}")

@@ -136,8 +136,12 @@ class Counter(Expressions):
         return self.loop(node.iter, over, [node.target, node.body], body)
 
     def _while(self, node: cst.While) -> list[State]:
+        certain = not self.exits  # the test runs at least once
+
         def body(_: Value) -> None:
+            self._loops -= certain
             passed, failed = self.branch(node.test)
+            self._loops += certain
             self.exits += (Exit(Way.FINISH, state) for state in failed if state.reachable)
             self.merge(passed, reasons.DATA_BRANCH, node.test)
             self.block(node.body)

@@ -78,9 +78,9 @@ class Terms:
             elif variable and variable.owner in inside:
                 if variable.name in ("key", "value") or variable.name in self.renamed.values():
                     raise NotAFold(name)
-            elif variable and variable not in self.fixed:
-                raise NotAFold(name)
-            elif name in names.outer and syntax.code(name).strip("() ") in ("key", "value"):
+            elif (variable and variable not in self.fixed) or (
+                name in names.outer and syntax.code(name).strip("() ") in ("key", "value")
+            ):
                 raise NotAFold(name)
         return syntax.standalone(syntax.replaced(node, replacements), as_operand=as_operand)
 

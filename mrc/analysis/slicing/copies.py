@@ -51,6 +51,8 @@ class Copies:
         self.kept: set[Site] = set()  # the statements and clauses that survive
         self.guarded: set[Routine] = set()  # that may run inside a `try` that the clone keeps
         self.heads: dict[Site, set[Need]] = {}  # what the next iteration of each loop needs
+        self.filled: set[Variable] = set()  # containers whose values are needed
+        self.blind: set[Node] = set()  # reads of a container that see none of its values
         self.written: set[Thing] = set()
         self.keeps_checks = False  # a loop might never end on a record that the mapper rejects
         self.version = 0
@@ -154,6 +156,8 @@ class Copies:
         variable = unit.names.variables.get(name)
         if variable is None:
             return set()
+        if name not in self.blind and name not in unit.names.stores:
+            self.grow(self.filled, {variable})
         held = self.heap.reach([unit.cell(variable)]) - {unit.cell(variable)} - IMMUTABLE
         changing = {t for t in held if t.role and (t.kind is Kind.SLOT or t in self.heap.changed)}
         return {need_for(unit, variable), *changing}

@@ -40,9 +40,7 @@ class ExpressionSlicer:
         stored = (self.unit.names.variables.get(n) for n in below if n in self.unit.names.stores)
         if any(variable in self.need for variable in stored):
             return True
-        return any(type(n) is cst.Yield for n in below) or (
-            self.guarded and self.may_raise(node)
-        )
+        return any(type(n) is cst.Yield for n in below) or (self.guarded and self.may_raise(node))
 
     def may_raise(self, node: Node) -> bool:
         safe = safe_reads(self.copy.routine.definition, self.unit.names)
@@ -72,7 +70,7 @@ class ExpressionSlicer:
             *first, last = self.amounts.source(lines) or ["None"]
             replacements[node] = f"({', '.join(first)}, {last})[-1]" if first else last
             return
-        self.admit(node)
+        self.copies.blind.update(self._only_counted(node))
         if isinstance(node, cst.Name) and node not in self.unit.names.stores:
             self.need |= self.copies.needs_of(self.unit, node)
         outer = self.guarded, self.yields_emit
@@ -82,7 +80,20 @@ class ExpressionSlicer:
             self.need |= objects_in(self.copies.ever_needed)
         for child in syntax.children(node):
             self._visit(child, replacements)
+        self.admit(node)
         self.guarded, self.yields_emit = outer
+
+    def _only_counted(self, node: Node) -> list[Node]:
+        """The containers of which `node` sees the length at most."""
+        if isinstance(node, cst.Call) and self.heap.library_name(self.unit, node) == "len":
+            return [argument.value for argument in node.args if not argument.star]
+        return []
+
+    def spare_name(self) -> str:
+        name = "_item"
+        while name in self.unit.file.text:
+            name += "_"
+        return name
 
     def admit(self, node: Node, copied: Routine | None = None) -> None:
         self.copies.admit(Site(self.unit, node), copied)
@@ -208,9 +219,7 @@ class ExpressionSlicer:
         if plain and (total := self.collapsed(cst.Name("_"), source, Reserve(ONE))):
             return [total]
         self.admit(site)
-        name = "_pair"
-        while name in self.unit.file.text:
-            name += "_"
+        name = self.spare_name()
         return [f"for {name} in {text}:", f"    __reserve__(1{f', {name}' if self.parts else ''})"]
 
     def collapsed(self, target: Node, iterable: Expression, each: Reserve) -> Reserve | None:

@@ -11,7 +11,7 @@ from mrc.analysis.heap.calls import live_defaults
 from mrc.analysis.heap.model import MAY_BE_GENERATORS, SCALARS, Kind, Routine, Site
 from mrc.analysis.slicing.amounts import Line, Reserve, joined
 from mrc.analysis.slicing.copies import Need, Refusal, Use, need_for, objects_in
-from mrc.analysis.slicing.expressions import ExpressionSlicer
+from mrc.analysis.slicing.hollow import HollowSlicer
 from mrc.frontend import syntax
 from mrc.frontend.syntax import Expression, Node
 
@@ -22,7 +22,7 @@ class _Loop(NamedTuple):
     breaks_matter: bool
 
 
-class Slicer(ExpressionSlicer):
+class Slicer(HollowSlicer):
     always: frozenset[Need] = frozenset()  # needed wherever control may jump away unseen
     follows = False  # something is kept that a `return` here would skip
     follows_in_loop = False  # or that a `continue` would
@@ -104,6 +104,8 @@ class Slicer(ExpressionSlicer):
         return arms
 
     def statement(self, node: Node) -> list[Line]:
+        if stored := self.hollow_store(node):
+            return stored
         match node:
             case cst.Expr():
                 return self.residue(node.value)
@@ -241,9 +243,11 @@ class Slicer(ExpressionSlicer):
                 self.copies.keeps_checks, self.copies.version = True, self.copies.version + 1
             self.copies.grow(head, self.need)
         else:
+            self.need |= finished
+            hollow = self.hollow_target(node)
             self._kill(node.target)
             self.need |= finished
-            target = self.keep(node.target)
+            target = hollow or self.keep(node.target)
             walked = self.heap.reach(self.heap.values(self.unit, node.iter))
             self.need |= {
                 t for t in walked if t.role and (t.kind is Kind.SLOT or t in self.heap.changed)
