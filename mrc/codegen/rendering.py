@@ -39,11 +39,15 @@ def _environment() -> Environment:
 
 
 def render(template: str, plan: Plan, **values: Any) -> bytes:
-    code = getattr(plan.job.mapper, "__code__", None)
+    return render_for(template, plan.job.mapper, plan=plan, **values)
+
+
+def render_for(template: str, function: Any, /, **values: Any) -> bytes:
+    code = getattr(function, "__code__", None)
     name = os.path.basename(code.co_filename) if code else "a job"
     # A file's name is the user's text, and it lands in a docstring.
     origin = "".join(letter if letter.isalnum() or letter in "._- " else "?" for letter in name)
     text = (
-        _environment().get_template(f"{template}.py.j2").render(plan=plan, origin=origin, **values)
+        _environment().get_template(f"{template}.py.j2").render(origin=origin, **values)
     )
     return text.lstrip().encode()

@@ -13,8 +13,8 @@ from mrc.lowering.convert import const, parts_of
 from mrc.lowering.expressions import OPERATORS, Slice, binary, item, plain, unpack
 from mrc.lowering.names import assigned
 from mrc.lowering.refusal import Dead, Refusal
-from mrc.lowering.registry import syntax
-from mrc.lowering.types import LazyList, Tuple
+from mrc.lowering.registry import method_of, syntax
+from mrc.lowering.types import UNBOUND, LazyList, Tuple
 from mrc.lowering.walk import evaluate, execute
 from mrc_runtime.program.loading import is_library
 
@@ -72,17 +72,9 @@ def _assignment(body: Body, node: ast.Assign | ast.AnnAssign) -> None:
         case ast.expr() as source, [target]:
             assign_to(body, target, evaluate(body, source))
         case ast.expr() as source, _:
-            value = _frozen(body, plain(body, evaluate(body, source)))
+            value = body.frozen(plain(body, evaluate(body, source)))
             for target in targets:
                 assign_to(body, target, value)
-
-
-def _frozen(body: Body, value: Value) -> Value:
-    """`value` in a temporary, so that assignments cannot change what its code reads."""
-    is_temporary = any(
-        n.startswith("$") and stored == value.code for (n, _), stored in body.storage.items()
-    )
-    return value if is_temporary else body.store(body.temporary(), value, value.type)
 
 
 def assign_to(body: Body, target: ast.expr, value: Value) -> None:
@@ -90,15 +82,22 @@ def assign_to(body: Body, target: ast.expr, value: Value) -> None:
         case ast.Name(name):
             variables.assign(body, name, value)
         case ast.Subscript(owner, position):
-            value = plain(body, value)
+            value = value if isinstance(position, ast.Slice) else plain(body, value)
             _set_item(body, evaluate(body, owner), evaluate(body, position), value)
         case ast.Tuple(targets) | ast.List(targets):
             for each, part in zip(targets, _unpack_for(body, targets, value)):
                 assign_to(body, each, part)
         case ast.Starred(inner):
             assign_to(body, inner, value)
-        case _:
-            raise Refusal("M101", "an attribute is assigned")
+        case ast.Attribute(owner, name):
+            operations.invoke(body, _assignable(body, owner), "__setattr__", const(name), value)
+
+
+def _assignable(body: Body, node: ast.expr) -> Value:
+    owner = evaluate(body, node)
+    if not method_of(owner.type, "__setattr__"):
+        raise Refusal("M101", "an attribute is assigned")
+    return owner
 
 
 def _unpack_for(body: Body, targets: list[ast.expr], value: Value) -> list[Value]:
@@ -109,13 +108,13 @@ def _unpack_for(body: Body, targets: list[ast.expr], value: Value) -> list[Value
         storage = {stored for (name, _), stored in body.storage.items() if name in names}
         # `a, b = b, a`: a part must not be read after its variable was written.
         return [
-            _frozen(body, part) if any(s in part.code for s in storage) else part for part in parts
+            body.frozen(part) if any(s in part.code for s in storage) else part for part in parts
         ]
     after = len(targets) - star - 1
     if isinstance(value.type, Tuple):
         if len(value.type.items) < star + after:
             body.fail(ValueError)
-        parts = parts_of(_frozen(body, value))
+        parts = parts_of(body.frozen(value))
         middle = operations.invoke(
             body,
             value._replace(parts=None),
@@ -142,8 +141,9 @@ def _unpack_for(body: Body, targets: list[ast.expr], value: Value) -> list[Value
 
 def _set_item(body: Body, owner: Value, index: Value, value: Value) -> None:
     if isinstance(index.type, Slice):
-        raise Refusal("M101", "a slice is assigned")
-    operations.invoke(body, owner, "__setitem__", index, value)
+        operations.invoke(body, owner, "__setslice__", *parts_of(index, index.type.items), value)
+    else:
+        operations.invoke(body, owner, "__setitem__", index, value)
 
 
 @syntax(ast.AugAssign)
@@ -159,24 +159,35 @@ def _update(body: Body, node: ast.AugAssign) -> None:
         case ast.Subscript(owner, position):
             place = operations.solid(body, evaluate(body, owner)), evaluate(body, position)
             _set_item(body, *place, updated(item(body, *place)))
-        case _:
-            raise Refusal("M101", "an attribute is assigned")
+        case ast.Attribute(owner, name):
+            whole = _assignable(body, owner)
+            new = updated(operations.attribute(body, whole, name))
+            operations.invoke(body, whole, "__setattr__", const(name), new)
 
 
 @syntax(ast.Delete)
 def _delete(body: Body, node: ast.Delete) -> None:
     for target in node.targets:
-        if not isinstance(target, ast.Subscript) or isinstance(target.slice, ast.Slice):
-            raise Refusal("M101", "`del` is compiled only for one item")
-        operations.invoke(
-            body, evaluate(body, target.value), "__delitem__", evaluate(body, target.slice)
-        )
+        match target:
+            case ast.Name(name):
+                variables.read(body, name)
+                variables.bind(body, name, Value(UNBOUND))
+            case ast.Subscript(owner, position):
+                items, index = evaluate(body, owner), evaluate(body, position)
+                if isinstance(index.type, Slice):
+                    ends = parts_of(index, index.type.items)
+                    operations.invoke(body, items, "__delslice__", *ends)
+                else:
+                    operations.invoke(body, items, "__delitem__", index)
+            case _:
+                raise Refusal("M101", "`del` is compiled for names, items and slices")
 
 
 @syntax(ast.If)
 def _if(body: Body, node: ast.If) -> None:
-    arms = (partial(execute, body, statements) for statements in (node.body, node.orelse))
-    branch(body, test(body, node.test), *arms, node.test, body.origin.liveness.after[node])  # type: ignore[call-arg]
+    then, otherwise = partial(execute, body, node.body), partial(execute, body, node.orelse)
+    live = body.origin.liveness.after[node]
+    branch(body, test(body, node.test), then, otherwise, node.test, live)
 
 
 @syntax(ast.Return)

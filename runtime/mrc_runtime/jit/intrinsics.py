@@ -98,8 +98,8 @@ def load_float(frame: Frame, address: Any, code: str = "f8", region: str = "memo
 
 
 @intrinsic(Ptr)
-def load_ptr(frame: Frame, address: Any) -> Any:
-    return frame.unit.tag(frame.builder.load(address, typ=POINTER), "memory")
+def load_ptr(frame: Frame, address: Any, region: str = "memory") -> Any:
+    return frame.unit.tag(frame.builder.load(address, typ=POINTER), region)
 
 
 @action
@@ -134,7 +134,8 @@ def size_of(frame: Frame, like: Value) -> Value:
 def load_value(frame: Frame, address: Value, like: Value) -> Value:
     if like.is_static:
         return like
-    return Value(like.kind, frame.builder.load(address.llvm, align=1, typ=like.kind.llvm))
+    loaded = frame.builder.load(address.llvm, typ=like.kind.llvm)
+    return Value(like.kind, frame.unit.tag(loaded, "memory"))
 
 
 @generic

@@ -68,7 +68,9 @@ def _parameters(function: Function) -> Sequence[str]:
         return ()
 
 
-class _History:
+class History:
+    """What the earlier runs of one job have shown."""
+
     def __init__(self) -> None:
         self.arguments, self.seconds = Arguments(), 0.0
 
@@ -77,7 +79,7 @@ def run_into(
     result: Pairs, name: str, job: Job, inputs: Sequence[Any], taken: dict[str, dict[str, Any]]
 ) -> None:
     session, output = result.session, Collected()
-    history, settings = session.remembered(name, _History), session.settings
+    history, settings = session.remembered(name, History), session.settings
     settings = settings._replace(skip_bad=settings.skip_bad - len(session.tally.skipped))
     if settings.compile == "auto" and history.seconds > WORTH_COMPILING:
         settings = settings._replace(compile="always")

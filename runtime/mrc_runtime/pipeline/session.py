@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 
 from mrc_runtime.errors import MrcError, ProgramError, place_of
 from mrc_runtime.formats.batch import Batch
+from mrc_runtime.native.plant import usable_cores
 from mrc_runtime.pipeline.clock import Clock
 from mrc_runtime.program.tally import Tally
 from mrc_runtime.settings import Settings
@@ -30,6 +31,7 @@ class Session:
         self.without = frozenset(settings.without).intersection(FEATURES)
         others = tuple(name for name in settings.without if name not in FEATURES)
         self.settings, self.compiler = settings._replace(without=others), compiler
+        self.workers = settings.workers or usable_cores()
         self.clock, self.tally = Clock(), Tally(settings.skip_bad)
         self.timeline = Timeline(simulated=settings.target == "cell")
         self.stats: dict[str, Any] = {}
@@ -71,6 +73,20 @@ class Session:
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
+
+    def interpreted(self, items: int) -> None:
+        """CPython has handled these elements or pairs, which on the Cell takes the PPE's time."""
+        if self.settings.target == "cell":
+            from mrc_runtime.cell.sweeps import on_ppe
+
+            on_ppe(self, "map", interpreted=items)
+
+    def streamed(self, size: int) -> None:
+        """Likewise for bytes that were copied between jobs."""
+        if self.settings.target == "cell":
+            from mrc_runtime.cell.sweeps import on_ppe
+
+            on_ppe(self, "partition", streamed=size)
 
     def add_simulated(self, figures: dict[str, Any], timeline: Timeline) -> None:
         """Put a job's simulated time after that of the jobs before it."""

@@ -41,13 +41,14 @@ class Buffer:
 class Scratch:
     """A buffer for one use at a time, replaced when a use needs more."""
 
-    def __init__(self) -> None:
+    def __init__(self, huge: bool = True) -> None:
         self._buffer: Buffer | None = None
+        self._huge = huge
 
     def of(self, size: int) -> Buffer:
         if self._buffer is None or self._buffer.size < size:
             self._buffer = None  # so that the two never take memory together
-            self._buffer = Buffer(size + size // 4)
+            self._buffer = Buffer(size + size // 4, self._huge)
         return self._buffer
 
 

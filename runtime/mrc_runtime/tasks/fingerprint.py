@@ -52,11 +52,15 @@ def _files(package: str) -> Iterator[str]:
 
 
 def fingerprint(job: Job) -> str:
+    return digest(reached_from(job.functions()), job.emits_per_record, job.input.likely_shapes())
+
+
+def reached_from(functions: object) -> bytes:
     walk = _Walk()
-    walk.add(job.functions(), 0)
+    walk.add(functions, 0)
     while walk.reach_into_modules():
         pass
-    return digest(walk.hash.digest(), job.emits_per_record, job.input.likely_shapes())
+    return walk.hash.digest()
 
 
 class _Walk:

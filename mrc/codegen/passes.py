@@ -1,0 +1,34 @@
+"""The task modules of the passes over an array."""
+
+import marshal
+from collections.abc import Sequence
+from typing import Any
+
+from mrc.codegen.rendering import render_for
+from mrc.plan.fusion import PassPlan, plan_passes
+from mrc.plan.planner import output_layout
+from mrc_runtime.kernels.exchange import has_tsv
+from mrc_runtime.kernels.task import MARSHAL_VERSION
+from mrc_runtime.pipeline.compiler import ArrayRequest, Call, Pass
+
+
+def generate_passes(
+    calls: Sequence[Call], request: ArrayRequest
+) -> list[tuple[Pass, dict[str, bytes]]]:
+    plans = plan_passes(calls, request)
+    return [(plan.summary, _files(plan) if plan.made.lowered else {}) for plan in plans]
+
+
+def _files(plan: PassPlan) -> dict[str, bytes]:
+    lowering, function = plan.lowered.lowering, plan.calls[0].function
+    layout = output_layout(lowering)
+    values: dict[str, Any] = {"lowering": lowering, "layout": layout, "uses": plan.lowered.uses}
+    files = {"sweep.py": render_for("sweep", function, plan=plan, **values)}
+    if lowering.emits:
+        has_lines = has_tsv(layout.key) and has_tsv(layout.value)
+        files["sweep_output.py"] = render_for(
+            "output", function, producer="sweep", layout=layout, has_lines=has_lines
+        )
+    if lowering.tables:
+        files["sweep.tables"] = marshal.dumps(lowering.tables, MARSHAL_VERSION)
+    return files

@@ -1,0 +1,70 @@
+"""Elements change partitions by a counting sort: a histogram for each share, then a scatter."""
+
+from array import array
+from functools import lru_cache
+from typing import Any
+
+from mrc_runtime.kernels.task import Task
+from mrc_runtime.pipeline.native import shared
+from mrc_runtime.pipeline.session import Session
+from mrc_runtime.pipeline.store import Store
+from mrc_runtime.pipeline.sweeping import WORD, address_of
+from mrc_runtime.tasks.buffers import Buffer
+from mrc_runtime.tasks.built import Modules
+
+_SECONDS_FOR_A_BYTE = 3e-10
+_SHARES_FOR_A_WORKER = 2
+
+_MODULE = """
+from mrc_runtime.jit.language import Ptr
+from mrc_runtime.kernels import moving
+from mrc_runtime.kernels.moving import place
+
+def stay(destinations: Ptr, starts: Ptr, partitions: int):
+    return moving.stay({code!r}, destinations, starts, partitions)
+
+def count(destinations: Ptr, first: int, last: int, counts: Ptr):
+    moving.count({code!r}, destinations, first, last, counts)
+
+def scatter(destinations: Ptr, first: int, last: int, places: Ptr, old: Ptr, new: Ptr, size: int):
+    moving.scatter({code!r}, destinations, first, last, places, old, new, size)
+
+ENTRIES = [stay, count, place, scatter]
+"""
+
+
+@lru_cache
+def _entries(code: str) -> Any:
+    return Modules({"moving.py": _MODULE.format(code=code).encode()}).entries("moving")
+
+
+def move(session: Session, store: Store, destinations: Buffer) -> None:
+    with session.clock.part("framework"):
+        entries, task = _entries(store.destination.code), Task.new()
+    partitions, wanted = store.partitions.number, destinations.start
+    if entries.stay(task, wanted, address_of(store.starts), partitions):
+        return session.streamed(destinations.size)
+    workers = range(session.workers)
+    count = min(_SHARES_FOR_A_WORKER * len(workers), store.length // partitions + 1)
+    shares = [(n, store.length * n // count, store.length * (n + 1) // count) for n in range(count)]
+    row = WORD * partitions
+    counts, places = Buffer(row * count), Buffer(row * count)
+    seconds = _SECONDS_FOR_A_BYTE * store.length
+
+    def histogram(_: int, share: tuple[int, int, int]) -> None:
+        entries.count(task, wanted, *share[1:], counts.start + row * share[0])
+
+    shared(workers, shares, histogram, seconds)
+    store.starts = array("q", bytes(row + WORD))
+    entries.place(task, counts.start, count, partitions, address_of(store.starts))
+    for name, kind in store.kinds.items():
+        old, new = store.columns[name], store.spare(store.length * kind.size)
+        places.view(counts.size)[:] = counts.view(counts.size)
+
+        def scatter(_: int, share: tuple[int, int, int]) -> None:
+            columns = old.start, new.start, kind.size  # noqa: B023
+            entries.scatter(task, wanted, *share[1:], places.start + row * share[0], *columns)
+
+        shared(workers, shares, scatter, seconds * kind.size)
+        store.replace(name, new)
+        session.streamed(2 * new.size + destinations.size)

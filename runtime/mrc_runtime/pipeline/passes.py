@@ -1,0 +1,148 @@
+"""Jobs over an array, pass by pass: each makes the next version from the one before."""
+
+from collections.abc import Callable
+from functools import partial
+from time import perf_counter
+from typing import Any
+
+from mrc_runtime.pipeline import plain
+from mrc_runtime.pipeline.aggregates import Partial, merged
+from mrc_runtime.pipeline.compiler import ArrayRequest, BuiltPass
+from mrc_runtime.pipeline.compiler import Call as Call
+from mrc_runtime.pipeline.given import with_arguments
+from mrc_runtime.pipeline.jobs import WORTH_COMPILING, History
+from mrc_runtime.pipeline.pairs import Pairs
+from mrc_runtime.pipeline.plain import Draft, Gathered
+from mrc_runtime.pipeline.session import Session
+from mrc_runtime.pipeline.store import Store
+
+# `auto` interprets an array up to this length, until the calls have proved slow.
+_TINY = 64
+
+
+def run_calls(session: Session, store: Store, calls: list[Call], emitted: Pairs) -> Partial:
+    """The totals of all jobs. Their pairs go to `emitted`."""
+    runner = _Runner(session, store, calls, emitted)
+    started = perf_counter()
+    runner.run(calls, fuse="fusion" not in session.without)
+    runner.history.seconds += perf_counter() - started
+    if emitted.stored and "output-directing" in session.without:
+        from mrc_runtime.pipeline.hadoop import pairs_through_file
+
+        pairs_through_file(emitted)
+    return runner.totals[0] if len(runner.totals) == 1 else merged(runner.totals)
+
+
+class _Runner:
+    def __init__(self, session: Session, store: Store, calls: list[Call], emitted: Pairs) -> None:
+        self.session, self.store, self.emitted = session, store, emitted
+        self.history = session.remembered(tuple(call.name for call in calls), History)
+        self.values = {name: value for call in calls for name, value in call.arguments.items()}
+        self.totals: list[Partial] = []
+
+    def run(self, calls: list[Call], fuse: bool) -> None:
+        session, store, settings = self.session, self.store, self.session.settings
+        interprets = settings.target == "python" or settings.compile == "never"
+        if interprets and not session.checkpoint:
+            return self._interpret(calls)
+        stand_ins = self.history.arguments.stand_ins(self.values)
+        abstract = [c._replace(arguments={n: stand_ins[n] for n in c.arguments}) for c in calls]
+        layout = store.kinds, store.partitions.number, store.destination.code
+        request = ArrayRequest(*layout, settings.target, fuse)
+        if settings.compile == "auto" and settings.target == "native" and not session.checkpoint:
+            small = store.length <= _TINY and self.history.seconds < WORTH_COMPILING
+            if small and not session.compiler.has_passes(abstract, request):
+                return self._interpret(calls)
+        for built in session.compiler.passes(abstract, request):
+            own = calls[built.plan.first : built.plan.last]
+            if built.plan.refusal and session.checkpoint:
+                session.checkpoint.give_up(own[0].name)
+            if built.plan.refusal and not interprets:
+                session.note(f"the job {own[0].name} ran in CPython: {built.plan.refusal}")
+            if built.plan.refusal or interprets:
+                self._interpret(own)
+            elif not self._pass(own, partial(self._compiled, own, built)):
+                self.run(own, fuse=False)
+
+    def _interpret(self, calls: list[Call]) -> None:
+        for call in calls:
+            self._pass([call], partial(self._replayed, call, [None] * len(self.store.sections)))
+
+    def _compiled(self, calls: list[Call], built: BuiltPass, draft: Draft) -> list[Gathered] | None:
+        """None if a fused pass failed: only job by job can CPython show what that means."""
+        if self.session.settings.target == "cell":
+            from mrc_runtime.cell.sweeps import sweep
+        else:
+            from mrc_runtime.pipeline.native import sweep
+        store, plan = self.store, built.plan
+        for name in plan.in_place:
+            if store.columns[name] in store.lent:
+                store.replace(name, draft.column(name))
+        for name in plan.writes:
+            old = store.columns[name]
+            draft.columns[name] = old if name in plan.in_place else store.spare(old.size)
+        if plan.moves:
+            draft.destinations = store.spare(store.length * store.destination.size)
+        tables = with_arguments(built.files.get("sweep.tables"), self.values)
+        gathered = sweep(self.session, built, tables, draft)
+        if None in gathered and len(calls) > 1:
+            return None
+        done = (last - first for (first, last), each in zip(store.sections, gathered) if each)
+        self.session.tally.compiled += sum(done) * len(calls)
+        return self._replayed(calls[0], gathered, draft)
+
+    def _replayed(self, call: Call, found: list[Gathered | None], draft: Draft) -> list[Gathered]:
+        """`found`, with CPython's answer for each section that has none."""
+        if None not in found:
+            return found  # type: ignore[return-value]
+        job, results = partial(call.function, **call.arguments), []
+        with self.session.clock.part("map_reduce"):
+            for (first, last), gathered in zip(self.store.sections, found):
+                if gathered is None:
+                    draft.forget((first, last))
+                    gathered = plain.map_section(call.name, job, draft, (first, last))
+                    self.session.tally.interpreted += last - first
+                    self.session.interpreted(last - first)
+                results.append(gathered)
+        return results
+
+    def _pass(self, calls: list[Call], work: Callable[[Draft], list[Gathered] | None]) -> bool:
+        session, store = self.session, self.store
+        hadoop: Any = None
+        if session.without:
+            from mrc_runtime.pipeline import hadoop
+        with session.clock.job(" + ".join(call.name for call in calls)):
+            if hadoop:
+                hadoop.fetch(session, store)
+            if (gathered := work(draft := Draft(store))) is None:
+                return False
+            for name, column in draft.columns.items():
+                store.replace(name, column)
+            if draft.destinations:
+                self._move(draft)
+            if hadoop:
+                hadoop.deliver(session, store, draft)
+            for each in gathered:
+                self.emitted.stored += each.batches
+                if each.batches or each.counters:
+                    session.tally.add(each.counters or {}, emitted=sum(map(len, each.batches)))
+            partials = [each.totals for each in gathered if each.totals]
+            if partials and "simple-aggregation" in session.without:
+                self.totals.append(hadoop.reduced(session, partials))
+            else:
+                with session.clock.part("map_reduce"):
+                    self.totals.append(merged(partials))
+        return True
+
+    def _move(self, draft: Draft) -> None:
+        session, store = self.session, self.store
+        assert draft.destinations
+        interpreted = session.settings.target == "python" or session.settings.compile == "never"
+        with session.clock.part("transform"):
+            if interpreted or (store.length <= _TINY and session.settings.target == "native"):
+                plain.move(store, draft.destinations)
+            else:
+                from mrc_runtime.pipeline.moving import move
+
+                move(session, store, draft.destinations)
+        store.release(draft.destinations)

@@ -1,0 +1,35 @@
+"""Sort an array of integers digit by digit, least significant first, as SPLASH-2's Radix does."""
+
+import mrc
+
+BITS = mrc.param("bits", 10)
+RADIX = 1 << BITS
+
+SMALLEST, LARGEST = mrc.Min("smallest", int), mrc.Max("largest", int)
+HISTOGRAM = mrc.Sum("histogram", int, bins=RADIX)
+
+
+def measure(key):
+    SMALLEST.add(key.value)
+    LARGEST.add(key.value)
+
+
+def count_digit(key, shift):
+    HISTOGRAM.add(1, bin=(key.value >> shift) % RADIX)
+
+
+def move_by_digit(key, shift):
+    # Elements that move to one partition keep their order, so each pass is stable.
+    key.partition = (key.value >> shift) % RADIX
+
+
+def driver(path):
+    keys = mrc.Array(path, partitions=RADIX)
+    extremes = keys.map(measure)
+    if extremes[SMALLEST] < 0:
+        raise ValueError(f"the keys must not be negative, but one is {extremes[SMALLEST]}")
+    for shift in range(0, max(extremes[LARGEST], 0).bit_length(), BITS):
+        histogram = keys.map(count_digit, shift=shift)[HISTOGRAM]
+        if max(histogram) < len(keys):  # a digit that all keys share orders nothing
+            keys.map(move_by_digit, shift=shift)
+    return keys
