@@ -63,6 +63,7 @@ class Fold:
     accumulators: tuple[Accumulator, ...]
     source: str
     bare: bool  # it only emits the key with the one accumulator, over the values themselves
+    origins: tuple[int, ...]  # for each statement of `finish`, its line in the reducer's file
 
 
 @dataclass(frozen=True, slots=True)

@@ -78,14 +78,14 @@ class _Splitter:
     def fold(self) -> Fold:
         self._check_isolation()
         body = _body(self.root)
-        kept = [new for statement in body for new in self._statement(statement)]
+        kept = [(new, statement) for statement in body for new in self._statement(statement)]
         if not self.terms.accumulators:  # it only needs to know that the key is there
             self.terms.add(Accumulator("count"), "None")
         lines = [
             cst.SimpleStatementLine([s.with_changes(semicolon=cst.MaybeSentinel.DEFAULT)])
             if isinstance(s, cst.BaseSmallStatement)
             else s
-            for s in kept
+            for s, _ in kept
         ]
         signature = cst.Parameters(
             [cst.Param(cst.Name(n)) for n in (self.key.name, *self.terms.totals)]
@@ -93,7 +93,13 @@ class _Splitter:
         finish = cst.FunctionDef(cst.Name("finish"), signature, cst.IndentedBlock(lines))  # type: ignore[arg-type]
         prelude = "".join(f"{variable.name} = {path}\n" for variable, path in self.bound.items())
         source = "\n\n".join(filter(None, [prelude, self.terms.function(), syntax.code(finish)]))
-        return Fold(tuple(self.terms.accumulators), source, self._is_bare(body))
+        written = self.root.definition.body  # a lambda has no statement of its own
+        spans = (
+            self.unit.file.span(written if isinstance(written, Expression) else old)
+            for _, old in kept
+        )
+        origins = tuple(span.line for span in spans)
+        return Fold(tuple(self.terms.accumulators), source, self._is_bare(body), origins)
 
     def _check_isolation(self) -> None:
         """The parts run elsewhere and in another order, so they may share nothing that changes."""
@@ -142,6 +148,7 @@ class _Splitter:
             self._forget_starts(node)
             return [cst.parse_statement(f"{v.name} = {total}") for v, total in loop.results.items()]
         if isinstance(node, cst.Assign) and len(node.targets) == 1 and self._is_alias(node):
+            self._forget_starts(node)
             return []
         found: dict[Node, str] = {}
         reductions_in(terms, node, found)
@@ -180,10 +187,7 @@ class _Splitter:
         """`values = list(values)`, `xs = [f(v) for v in values]` or `xs, ys = zip(*values)`."""
         terms, target = self.terms, node.targets[0].target
         variables = [self.variables.get(name) for name in syntax.plain_items(target) or [target]]
-        if not all(
-            v and v is not self.key and (v.final or not v.shared or v is self.values)
-            for v in variables
-        ):
+        if not all(v and v is not self.key and not self._is_captured(v) for v in variables):
             return False
         if isinstance(target, cst.Name):
             stream = terms.stream(node.value)
@@ -270,7 +274,7 @@ def is_identity(heap: Heap) -> bool:
 
 
 def _values_are_none(heap: Heap) -> bool:
-    if heap.entries.keys() & {"combiner", "mapper_setup", "mapper_finish"} or not is_constant(
+    if "combiner" in heap.entries or not is_constant(
         heap, 1
     ):
         return False

@@ -243,6 +243,7 @@ class Plan:
             counters={name: list(each.counters) for name, each in lowered.items()},
             widths=widths,
             fold=self.facts.folds["reducer"].source if folding else None,
+            fold_origins=list(self.facts.folds["reducer"].origins) if folding else [],
             dense_slots=folding.dense_slots if folding else 0,
             has_heap=bool(self.pair.tails),
             sorts_as={"i": "i8", "u": "u8"}.get(self.pair.words, "") if bare_key else "",

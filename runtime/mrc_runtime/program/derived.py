@@ -3,7 +3,7 @@
 import linecache
 from functools import partial
 from hashlib import blake2b
-from types import FunctionType, MethodType
+from types import CodeType, FunctionType, MethodType
 from typing import Any
 
 from mrc_runtime.program.calls import Function, emit
@@ -40,3 +40,22 @@ def define(source: str, beside: Function) -> dict[str, Any]:
     scope = scope_of(beside) | {"__reserve__": reserve, "__original__": beside}
     exec(compile(source, path, "exec", dont_inherit=True), scope)
     return scope
+
+
+def in_place_of(
+    original: Function, derived: FunctionType, source: str, origins: list[int]
+) -> Function:
+    """`derived`, the last function in `source`, with tracebacks that show the user's own lines."""
+    import ast
+
+    path, definition = derived.__globals__.get("__file__"), ast.parse(source).body[-1]
+    if not (path and origins and isinstance(definition, ast.FunctionDef)):
+        return derived
+    for statement, line in zip(definition.body, origins):
+        ast.increment_lineno(statement, line - statement.lineno)
+        for node in ast.walk(statement):
+            vars(node).update(col_offset=-1, end_col_offset=-1)  # totals have moved the columns
+    module = compile(ast.Module([definition], []), path, "exec", dont_inherit=True)
+    code = next(constant for constant in module.co_consts if isinstance(constant, CodeType))
+    derived.__code__ = code.replace(co_name=getattr(original, "__name__", code.co_name))
+    return derived

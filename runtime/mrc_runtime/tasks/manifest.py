@@ -28,6 +28,7 @@ class Manifest(NamedTuple):
     counters: dict[str, list[str]]  # by task: "map", "reduce" and "finish"
     widths: dict[str, int]  # bytes of "pair", "key", "sorted", "slot", and of what each task emits
     fold: str | None  # likewise, where the plan has a fold
+    fold_origins: list[int]  # for each statement of its `finish`, the line in the reducer's file
     dense_slots: int
     has_heap: bool  # the pairs that are grouped may point to one
     sorts_as: str  # NumPy's type code, if a pair is just one integer key

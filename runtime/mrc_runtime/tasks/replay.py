@@ -10,7 +10,7 @@ from mrc_runtime.formats.source import Split
 from mrc_runtime.jit.language import Ptr
 from mrc_runtime.kernels.task import Task
 from mrc_runtime.program.calls import Pair
-from mrc_runtime.program.derived import define
+from mrc_runtime.program.derived import define, in_place_of
 from mrc_runtime.program.job import Job
 from mrc_runtime.program.keys import Group, group
 from mrc_runtime.program.plain import reduce_groups
@@ -69,7 +69,8 @@ def rows_between(built: Built, start: Ptr, stop: Ptr) -> list[Group]:
 def finishing(job: Job, built: Built) -> Job:
     """The job with a reducer that takes a key's totals in place of its values."""
     assert built.manifest.fold and job.reducer
-    finish, changed = define(built.manifest.fold, job.reducer)["finish"], copy(job)
+    source, origins, changed = built.manifest.fold, built.manifest.fold_origins, copy(job)
+    finish = in_place_of(job.reducer, define(source, job.reducer)["finish"], source, origins)
 
     def reducer(key: Any, totals: Iterable[Any]) -> Any:
         return finish(key, *totals)
