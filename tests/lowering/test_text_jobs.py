@@ -2,6 +2,8 @@
 
 from random import Random
 
+import pytest
+
 from differential import SAMPLES, agree
 from guarded import texts
 
@@ -13,7 +15,8 @@ def test_the_pattern_is_a_parameter():
         assert agree(SAMPLES / "grep.py", LINES, parameters={"pattern": pattern}).pairs
 
 
-def test_text_and_bytes_keep_their_nature_through_pairs():
+@pytest.mark.parametrize("target", ["native", "cell"])
+def test_text_and_bytes_keep_their_nature_through_pairs(target):
     agree(
         """
         def mapper(offset, line):
@@ -25,6 +28,7 @@ def test_text_and_bytes_keep_their_nature_through_pairs():
             emit("/".join(a[-1:] for a, b in values), [b[-1:] for a, b in values])
         """,
         LINES,
+        target=target,
     )
 
 
