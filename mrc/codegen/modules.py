@@ -33,8 +33,9 @@ def _files(plan: Plan) -> Iterator[File]:
     if plan.folding and plan.terms:
         yield "fold.py", render("fold", plan, source=plan.terms.lowering.sources[0])
     if plan.job.groups:
-        names = ("accept", "export") if on_cell else ("accept", "sort", "merge", "export")
-        yield from ((f"{name}.py", render(name, plan)) for name in names)
+        yield from _grouping(plan)
+    if plan.combines and (combiner := plan.combiner.lowered):
+        yield from _combining(plan, combiner)
     if cell := plan.cell:
         for task in cell.tasks():
             yield f"{task.module}.py", render("spe_task", plan, task=task)
@@ -50,6 +51,32 @@ def _files(plan: Plan) -> Iterator[File]:
             yield f"{name}.py", render("reduce", plan, over_rows=name == "finish", **values)
             yield _output(plan, name, lowering)
             yield from _tables(name, lowering)
+
+
+def _grouping(plan: Plan) -> Iterator[File]:
+    values = {"layouts": "layout", "pair": plan.pair, "folding": plan.folding}
+    accept = "accept_seen" if plan.request.seen and not plan.boxed else "accept"
+    yield "accept.py", render(accept, plan, range_checks=plan.range_checks, **values)
+    names = ["export"]
+    if not plan.cell:
+        names += ["sort", "merge", "parcels", *["scatter"] * plan.manifest.ordered]
+    yield from ((f"{name}.py", render(name, plan, **values)) for name in names)
+
+
+def _combining(plan: Plan, combiner: Lowering) -> Iterator[File]:
+    """A section is sorted and reduced as a job is, in the mapper's layout."""
+    values = {
+        "layouts": "section_layout",
+        "pair": plan.emitted,
+        "folding": None,
+        "range_checks": (),
+    }
+    yield "section_layout.py", render("section_layout", plan)
+    for name in "accept", "export", "sort", "parcels":
+        yield f"section_{name}.py", render(name, plan, **values)
+    values = {"name": "combine", "lowering": combiner, "source": combiner.sources[0]}
+    yield "combine.py", render("reduce", plan, over_rows=False, **values)
+    yield from _tables("combine", combiner)
 
 
 def _maps(plan: Plan, name: str, lowering: Lowering, sink: str) -> Iterator[File]:

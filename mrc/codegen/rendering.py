@@ -47,7 +47,5 @@ def render_for(template: str, function: Any, /, **values: Any) -> bytes:
     name = os.path.basename(code.co_filename) if code else "a job"
     # A file's name is the user's text, and it lands in a docstring.
     origin = "".join(letter if letter.isalnum() or letter in "._- " else "?" for letter in name)
-    text = (
-        _environment().get_template(f"{template}.py.j2").render(origin=origin, **values)
-    )
+    text = _environment().get_template(f"{template}.py.j2").render(origin=origin, **values)
     return text.lstrip().encode()

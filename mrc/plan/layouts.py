@@ -1,26 +1,60 @@
 """What follows from the types of the emitted pairs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from mrc.lowering.lattice import join
 from mrc.lowering.types import (
+    BOOL,
+    FLOAT,
     INT,
+    NONE,
+    TEXT,
     UINT_MAX,
     Bool,
     Bytes,
     Choice,
     Container,
     Int,
+    List,
+    LongTuple,
+    Site,
     Text,
     Tuple,
     Type,
     Union,
     children,
 )
-from mrc_runtime.kernels.forms import BYTES, Layout
+from mrc_runtime.kernels.forms import BYTES, Form, Layout
 
 BOXED = Layout(BYTES, BYTES)
 _DENSE_BYTES = 1 << 20
+_ATOMS = {
+    "constant": NONE,
+    "bool": BOOL,
+    "int": INT,
+    "float": FLOAT,
+    "text": TEXT,
+    "bytes": Bytes(),
+}
 _RANKS = {bool: float, int: float}
+
+
+def types_seen(seen: Sequence[tuple[Form, Form]]) -> tuple[Type, Type]:
+    """The types of a key and a value that hold all these forms, from `tasks.observed`."""
+    return join(*(_type_of(key) for key, _ in seen)), join(*(_type_of(value) for _, value in seen))
+
+
+def _type_of(form: Form) -> Type:
+    members = [*map(_type_of, form.members)]
+    if form.kind == "union":
+        return join(*members)
+    if form.kind == "tuple":
+        return Tuple(tuple(members))
+    if not form.is_container:
+        return _ATOMS[form.kind]
+    site = Site(1, [])
+    site.members = members
+    return List(site) if form.kind == "list" else LongTuple(site)
 
 
 def can_group(key: Type) -> bool:
@@ -44,7 +78,7 @@ def key_range(key: Type) -> tuple[int, int] | None:
 
 
 def dense_range(key: Type, slot_bytes: int) -> tuple[int, int]:
-    """The lowest key and the number of slots of a dense table, or zeros if it would be too large."""
+    """The lowest key and the number of slots of a dense table, or zeros if it is too large."""
     low, high = key_range(key) or (0, UINT_MAX)
     return (low, high - low + 1) if (high - low + 1) * slot_bytes <= _DENSE_BYTES else (0, 0)
 
@@ -54,7 +88,8 @@ def outside_ranges(type_: Type, code: str) -> Iterator[str]:
     if isinstance(type_, Int) and type_ != INT and type_.form == INT.form:
         yield f"not {type_.low} <= {code} <= {type_.high}"
     elif isinstance(type_, Int) and type_ not in (INT, Int(0, UINT_MAX)):
-        yield f"0 <= {code} < {min(type_.low, INT.high)} or {type_.high - UINT_MAX - 1} < {code} < 0"
+        low, high = min(type_.low, INT.high), type_.high - UINT_MAX - 1  # as signed words
+        yield f"0 <= {code} < {low} or {high} < {code} < 0"
     elif isinstance(type_, Tuple):
         for n, item in enumerate(type_.items):
             yield from outside_ranges(item, f"{code}[{n}]")

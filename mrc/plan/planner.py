@@ -1,18 +1,20 @@
 """The plan of one job, decided in the order that this file reads."""
 
-import ast
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TypeVar
 
-from mrc.analysis.facts import Facts
+from mrc.analysis.facts import Effects, Facts
 from mrc.diagnostics import Diagnostic
 from mrc.lowering.entries import Lowering
 from mrc.lowering.folds import Terms, lower_finish, lower_terms
 from mrc.lowering.tasks import lower_mapper, lower_reducer
 from mrc.lowering.types import NONE, Type
 from mrc.plan.cell import CellPlan
+from mrc.plan.combining import is_same_fold, takes_values_whole
 from mrc.plan.functions import FAULT, Attempt, attempt
-from mrc.plan.layouts import BOXED, can_group, dense_range, outside_ranges
+from mrc.plan.layouts import BOXED, can_group, dense_range, outside_ranges, types_seen
 from mrc_runtime.kernels.forms import Layout
 from mrc_runtime.kernels.totals import Folding
 from mrc_runtime.program.derived import define
@@ -20,6 +22,10 @@ from mrc_runtime.program.job import Job
 from mrc_runtime.program.plain import identity
 from mrc_runtime.tasks.built import Request
 from mrc_runtime.tasks.manifest import Manifest
+
+T = TypeVar("T")
+
+_OBJECTS = Diagnostic("M108", "the pairs that it gets are Python objects")
 
 
 @dataclass
@@ -29,13 +35,20 @@ class Plan:
     job: Job
     facts: Facts
     request: Request
+    faults: list[str] = field(default_factory=list)  # of mrc's own, so far
+
+    def _attempt(self, lower: Callable[[], T], effects: Effects | None = None) -> Attempt[T]:
+        made = attempt(lower, effects)
+        if made.refusal and made.refusal.code == FAULT:
+            self.faults.append(made.refusal.message)
+        return made
 
     @cached_property
     def mapper(self) -> Attempt[Lowering]:
-        if not self.request.compile:
+        if not self.request.compile or self.request.seen:
             return Attempt()
         lower = lambda: lower_mapper(self.job.mapper, self.request.shapes, self.job.groups)  # noqa: E731
-        return self._unless_state_changes(("combiner",), "mapper") or attempt(
+        return self._unless_state_changes(("combiner",), "mapper") or self._attempt(
             lower, self.facts.effects["mapper"]
         )
 
@@ -49,74 +62,83 @@ class Plan:
                 return Attempt(refusal=Diagnostic("M107", message, cause.span))
         return None
 
-    @property
+    @cached_property
     def types(self) -> tuple[Type, Type]:
+        """Of what the mapper emits."""
+        if self.request.seen:
+            return types_seen(self.request.seen)
         return self.mapper.lowered.emitted if self.mapper.lowered else (NONE, NONE)
 
     @cached_property
     def _fits(self) -> bool:
         """Whether the emitted pairs can be grouped as they are."""
-        # A misfit starts the job over, which it cannot after an effect.
-        repeatable = self.mapper.stage(self.facts.effects["mapper"]).pure
-        finish = self.facts.effects.get("mapper_finish")
-        repeatable &= not (finish and finish.writes_state)
-        return (
-            bool(self.mapper.lowered)
-            and repeatable
-            and not self.request.boxed
-            and can_group(self.types[0])
+        # A misfit or a fault starts the job over, which it cannot after an effect.
+        effects = self.facts.effects
+        hooks = ("mapper_finish",) if self.cell else ("mapper_finish", "reducer_setup")
+        repeatable = self.mapper.stage(effects["mapper"]).pure and not any(
+            effects[hook].writes_state for hook in hooks if hook in effects
         )
+        known = bool(self.request.seen or (self.mapper.lowered and repeatable))
+        return known and not self.request.boxed and can_group(self.types[0])
 
     @cached_property
     def _stale_reducer(self) -> Attempt[Lowering] | None:
-        return self._unless_state_changes(
-            ("mapper", "combiner", "mapper_finish", "reducer_setup"), "reducer"
-        )
+        writers = ("mapper", "combiner", "mapper_finish", "reducer_setup")
+        # Once pairs have been seen, all of these have run.
+        return None if self.request.seen else self._unless_state_changes(writers, "reducer")
+
+    def _terms_over(self, types: tuple[Type, Type]) -> Terms | None:
+        fold, reducer = self.facts.folds.get("reducer"), self.job.reducer
+        if not (fold and reducer and self._fits and self.request.compile) or self._stale_reducer:
+            return None
+        lower = lambda: lower_terms(define(fold.source, reducer)["terms"], fold.accumulators, types)  # noqa: E731
+        return self._attempt(lower, self.facts.effects["reducer"]).lowered
 
     @cached_property
-    def terms(self) -> Terms | None:
-        fold, reducer = self.facts.folds.get("reducer"), self.job.reducer
-        if not (fold and reducer and self._fits) or self._stale_reducer:
-            return None
-        if not self.facts.effects["reducer"].writes_state:
-            return attempt(
-                lambda: lower_terms(
-                    define(fold.source, reducer)["terms"], fold.accumulators, self.types
-                )
-            ).lowered
-        return None
+    def _terms_over_emitted(self) -> Terms | None:
+        return self._terms_over(self.types)
 
     @cached_property
     def keeps_combiner(self) -> bool:
         """It is dropped where it and the reducer are the same exact fold."""
-        if not self.job.combiner:
+        if not self.job.combiner or self.request.seen:
             return False
-        partial, whole = self.facts.folds.get("combiner"), self.facts.folds.get("reducer")
-        effects = self.facts.effects["combiner"]
-        if (
-            not (partial and whole and partial.bare and self.terms)
-            or self.terms.ordered
-            or effects.other
-        ):
-            return True
-        kinds = [
-            {"add": "sum"}.get(a.kind, a.kind)
-            for fold in (partial, whole)
-            for a in fold.accumulators
-        ]
-        plain = all(
-            a.start == 0 and not a.by_component for a in partial.accumulators + whole.accumulators
-        )
-        return not (
-            kinds == kinds[:1] * 2
-            and kinds[0] != "count"
-            and plain
-            and _takes_values_whole(whole.source)
-        )
+        terms = self._terms_over_emitted
+        return not (terms and not terms.ordered and is_same_fold(self.facts))
+
+    @cached_property
+    def combiner(self) -> Attempt[Lowering]:
+        combiner, effects = self.job.combiner, self.facts.effects.get("combiner")
+        if not (combiner and effects and self.keeps_combiner and self.request.compile):
+            return Attempt()
+        if self.cell:
+            return Attempt(
+                refusal=Diagnostic("M109", "it is not the same exact fold as the reducer")
+            )
+        if not self._fits:
+            return Attempt(refusal=_OBJECTS)
+        made = self._attempt(lambda: lower_reducer(combiner, self.types), effects)
+        if made.lowered and not can_group(made.lowered.emitted[0]):
+            return Attempt(refusal=Diagnostic("M108", "the keys that it emits are Python objects"))
+        return Attempt(refusal=effects.other) if made.lowered and effects.other else made
+
+    @property
+    def combines(self) -> bool:
+        """Whether compiled code runs the combiner on each section."""
+        return self.combiner.lowered is not None
+
+    @property
+    def grouped_types(self) -> tuple[Type, Type]:
+        """Of what reaches the reducer."""
+        return self.combiner.lowered.emitted if self.combiner.lowered else self.types
+
+    @cached_property
+    def terms(self) -> Terms | None:
+        return self._terms_over(self.grouped_types) if self.combines else self._terms_over_emitted
 
     @cached_property
     def boxed(self) -> bool:
-        return self.job.groups and (not self._fits or self.keeps_combiner)
+        return self.job.groups and (not self._fits or (self.keeps_combiner and not self.combines))
 
     @cached_property
     def emitted(self) -> Layout:
@@ -126,6 +148,8 @@ class Plan:
 
     @property
     def pair(self) -> Layout:
+        if self.combines:
+            return Layout(self.grouped_types[0].form, self.grouped_types[1].form)
         return BOXED if self.boxed else self.emitted
 
     @cached_property
@@ -135,7 +159,7 @@ class Plan:
         if self.cell and not self.cell.may_fold and self.reducer.lowered:
             return None
         folding = Folding(self.pair, self.terms.totals, self.terms.groups)
-        lowest, slots = dense_range(self.types[0], folding.size)
+        lowest, slots = dense_range(self.grouped_types[0], folding.size)
         if self.cell and not self.cell.holds_dense(folding, slots):
             return folding
         return folding._replace(lowest_key=lowest, dense_slots=slots)
@@ -150,15 +174,15 @@ class Plan:
         """Of the map task that folds as it goes, which only an exact fold can."""
         if not (self.folding and self.terms and self.mapper.lowered) or self.terms.ordered:
             return None
-        if self.cell and not self.cell.may_fold:
+        if self.combines or (self.cell and not self.cell.may_fold):
             return None
         may_fail = self.mapper.lowered.fails_after_emit or self.job.emits_per_record is not None
         return "direct" if self.folding.dense_slots and not may_fail else "staged"
 
     @property
     def range_checks(self) -> list[str]:
-        """A fold relies on the ranges that the compiled mapper keeps to; CPython's pairs may not."""
-        parts = zip(self.types, ("key", "value")) if self.folding else ()
+        """A fold relies on the ranges that compiled code keeps to; CPython's pairs may not."""
+        parts = zip(self.grouped_types, ("key", "value")) if self.folding else ()
         return [condition for part in parts for condition in outside_ranges(*part)]
 
     @cached_property
@@ -166,10 +190,9 @@ class Plan:
         if not self.job.groups or not self.request.compile:
             return Attempt()
         if self.boxed:
-            cause = "the mapper's pairs are Python objects" if self.job.reducer else ""
-            return Attempt(refusal=Diagnostic("M108", cause) if cause else None)
-        lower = lambda: lower_reducer(self.job.reducer or identity, self.types)  # noqa: E731
-        return self._stale_reducer or attempt(lower, self.facts.effects.get("reducer"))
+            return Attempt(refusal=_OBJECTS if self.job.reducer else None)
+        lower = lambda: lower_reducer(self.job.reducer or identity, self.grouped_types)  # noqa: E731
+        return self._stale_reducer or self._attempt(lower, self.facts.effects.get("reducer"))
 
     @cached_property
     def finish(self) -> Attempt[Lowering]:
@@ -177,7 +200,7 @@ class Plan:
         if not (self.folding and terms and reducer):
             return Attempt()
         finish = define(self.facts.folds["reducer"].source, reducer)["finish"]
-        made = attempt(lambda: lower_finish(finish, terms, self.types[0]))
+        made = self._attempt(lambda: lower_finish(finish, terms, self.grouped_types[0]))
         # The reducer's own refusal points into the user's file.
         return (
             made
@@ -187,7 +210,9 @@ class Plan:
 
     @property
     def reducing(self) -> Attempt[Lowering]:
-        return self.finish if self.sorts_rows or (self.cell and self.cell.finishes) else self.reducer
+        return (
+            self.finish if self.sorts_rows or (self.cell and self.cell.finishes) else self.reducer
+        )
 
     @cached_property
     def cell(self) -> CellPlan | None:
@@ -197,19 +222,19 @@ class Plan:
     def values_keep_order(self) -> bool:
         """Only an exact fold of the values themselves cannot show their order, even by failing."""
         exact = self.terms and not self.terms.ordered and not self.boxed
-        return not (exact and _takes_values_whole(self.facts.folds["reducer"].source))
+        return not (exact and takes_values_whole(self.facts.folds["reducer"].source))
 
     @cached_property
     def runahead(self) -> Attempt[Lowering]:
         if not (self.cell and self.cell.clone):
             return Attempt()
         clone = define(self.cell.clone, self.job.mapper)["runahead"]
-        return attempt(lambda: lower_mapper(clone, self.request.shapes, grouped=True))
+        return self._attempt(lambda: lower_mapper(clone, self.request.shapes, grouped=True))
 
     @cached_property
     def manifest(self) -> Manifest:
         job, effects, count, folding = self.job, self.facts.effects, self.facts.count, self.folding
-        tasks = {"map": self.mapper, "finish": self.finish} | (
+        tasks = {"map": self.mapper, "combine": self.combiner, "finish": self.finish} | (
             {} if self.sorts_rows else {"reduce": self.reducer}
         )
         lowered = {name: task.lowered for name, task in tasks.items() if task.lowered}
@@ -217,6 +242,7 @@ class Plan:
         widths |= {
             "pair": self.pair.width,
             "key": self.pair.key.size,
+            "section_key": self.emitted.key.size,
             "slot": folding.slot_width if folding else 0,
         }
         widths["sorted"] = folding.row.width if folding and self.sorts_rows else self.pair.width
@@ -247,32 +273,13 @@ class Plan:
             dense_slots=folding.dense_slots if folding else 0,
             has_heap=bool(self.pair.tails),
             sorts_as={"i": "i8", "u": "u8"}.get(self.pair.words, "") if bare_key else "",
-            faults=[
-                t.refusal.message for t in tasks.values() if t.refusal and t.refusal.code == FAULT
-            ],
+            faults=self.faults,
             cell=self.cell.summary if self.cell else {},
         )
-
-    @property
-    def combiner(self) -> Attempt[Lowering]:
-        return Attempt(refusal=Diagnostic("M109", "it is not the same exact fold as the reducer"))
 
 
 def output_layout(lowering: Lowering) -> Layout:
     return Layout(lowering.emitted[0].form, lowering.emitted[1].form, grouped=False)
-
-
-def _takes_values_whole(fold_source: str) -> bool:
-    """Whether a fold's only term is the value itself."""
-    terms = next(
-        node for node in ast.parse(fold_source).body if getattr(node, "name", "") == "terms"
-    )
-    match terms:
-        case ast.FunctionDef(
-            args=ast.arguments(args=[_, value]), body=[ast.Return(ast.Tuple([ast.Name(name)]))]
-        ):
-            return name == value.arg
-    return False
 
 
 def _reads_key(job: Job) -> bool:

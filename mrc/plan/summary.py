@@ -7,9 +7,14 @@ from mrc.diagnostics import Diagnostic
 from mrc.lowering.entries import Lowering
 from mrc.lowering.types import Int
 from mrc.plan.functions import Attempt
+from mrc.plan.layouts import can_group
 from mrc.plan.planner import Plan
+from mrc_runtime.kernels.forms import FLOAT, INT, TEXT, tuple_of
 from mrc_runtime.program.job import Job
 from mrc_runtime.tasks.built import Request
+
+_PAIRS = (tuple_of(first, second) for first in (TEXT, INT, FLOAT) for second in (TEXT, INT, FLOAT))
+_PLAUSIBLE = (INT, TEXT, *_PAIRS, FLOAT)
 
 
 @dataclass(frozen=True)
@@ -40,12 +45,13 @@ def likeliest_plan(job: Job, facts: Facts, target: str) -> Plan:
 
 def summarize(job: Job, facts: Facts) -> PlanSummary:
     plan = likeliest_plan(job, facts, "native")
+    later = _plan_for_plausible_pairs(plan) or plan
     functions = {"mapper": _function(plan.mapper, plan.mapper, job.mapper)}
     if job.combiner:
         kept = plan.combiner if plan.keeps_combiner else plan.reducing
-        functions["combiner"] = _function(kept, Attempt(), job.combiner)
+        functions["combiner"] = _function(kept, plan.combiner, job.combiner)
     if job.reducer:
-        functions["reducer"] = _function(plan.reducing, plan.reducer, job.reducer)
+        functions["reducer"] = _function(later.reducing, later.reducer, job.reducer)
     key, value = plan.types
     known = plan.mapper.lowered is not None
     return PlanSummary(
@@ -54,9 +60,25 @@ def summarize(job: Job, facts: Facts) -> PlanSummary:
         pair_width=plan.emitted.width if known else None,
         key_range=(key.low, key.high) if isinstance(key, Int) else None,
         constant_key=known and not key.form.words,
-        sink=plan.manifest.sink,
-        steps=_steps(plan),
+        sink=later.manifest.sink,
+        steps=_steps(plan, later),
     )
+
+
+def _plan_for_plausible_pairs(plan: Plan) -> Plan | None:
+    """Where CPython makes the pairs, the rest is planned for the types that they have."""
+    if not plan.boxed:
+        return None
+    if plan.mapper.lowered and not can_group(plan.types[0]):
+        return None
+    guesses = [(key, value) for key in _PLAUSIBLE[:3] for value in _PLAUSIBLE]
+    plans = (Plan(plan.job, plan.facts, plan.request._replace(seen=(each,))) for each in guesses)
+    first = None
+    for guess in plans:
+        if (lowered := guess.reducing.lowered) and lowered.emits:
+            return guess
+        first = first or guess
+    return first
 
 
 def _function(
@@ -72,18 +94,20 @@ def _function(
     return FunctionSummary(attempt.lowered is not None, attempt.refusal, types)
 
 
-def _steps(plan: Plan) -> list[str]:
+def _steps(plan: Plan, later: Plan) -> list[str]:
     manifest = plan.manifest
     steps = [f"map {'natively' if manifest.mapper.compiled else 'in CPython'}"]
     if manifest.mapper.sequential:
         steps[0] += ", as one sequence"
     if plan.job.combiner:
         steps.append(
-            "combine each section"
+            f"combine each section {'natively' if manifest.combiner.compiled else 'in CPython'}"
             if manifest.combiner
             else "drop the combiner: it is the reducer's exact fold"
         )
-    if manifest.reducer is None:
+    if later is not plan:
+        steps.append("plan the rest for the pairs' types, or box them if they have no native form")
+    if (manifest := later.manifest).reducer is None:
         return [*steps, "write the pairs in input order"]
     table = (
         f"a dense table of {manifest.dense_slots}" if manifest.sink == "dense" else "a hash table"

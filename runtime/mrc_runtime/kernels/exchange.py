@@ -37,6 +37,22 @@ def accept_pairs(layout: Layout, marshalled: Ptr, check: Any) -> None:
         raise
 
 
+def accept_groups(layout: Layout, marshalled: Ptr) -> None:
+    """As `accept_pairs`, for a list of (key, [value, ...])."""
+    pairs, heap, at = task.pairs, task.heap, marshalled + 5
+    try:
+        for _ in range(load_int(marshalled + 1, "i4")):
+            key, at = read_value(layout.key, at + 5)
+            count, at = load_int(at + 1, "i4"), at + 5
+            for _ in range(count):
+                task.arena = task.arena_start
+                value, at = read_value(layout.value, at)
+                append_pair(layout, key, value)
+    except BaseException:
+        task.pairs, task.heap = pairs, heap
+        raise
+
+
 def write_pairs(layout: Layout, start: Ptr, stop: Ptr) -> None:
     """Marshal a list of (key, value) to the heap."""
     write_header(ord("["), (stop - start) // layout.width)

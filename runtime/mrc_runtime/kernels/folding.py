@@ -105,7 +105,7 @@ def fold_emitted(folding: Folding, terms: Terms) -> None:
     """Fold and drop all emitted pairs. After `Full`, the table must grow or be emptied."""
     width, homes = folding.pair.width, stack_bytes(WORD * BATCH)
     while task.unfolded < task.pairs:
-        first = task.unfolded
+        first, task.arena = task.unfolded, task.arena_start
         size = min((task.pairs - first) // width, BATCH)
         for n in range(size):
             pair = first + n * width

@@ -1,41 +1,51 @@
-"""`--compile auto`: interpret the first records, and so learn whether compiling would be quicker."""
+"""`--compile auto`: interpret the first records, to learn whether compiling would be quicker."""
 
 from time import perf_counter
+from typing import NamedTuple
 
-from mrc_runtime.formats.source import SECTION_BYTES, Split
+from mrc_runtime.formats.source import SECTION_BYTES, Source, Split
 from mrc_runtime.program.calls import Pair
-from mrc_runtime.program.plain import map_split
-from mrc_runtime.tasks.replay import combined
+from mrc_runtime.program.keys import group
+from mrc_runtime.program.plain import map_split, reduce_groups
 from mrc_runtime.tasks.run import Run
 
 # About what the compiled path takes to get going, in seconds: from the cache, and from nothing.
-_WARM, _COLD = 0.03, 0.6
-_FIRST_PART = 1 << 10
-_FASTEST = 20e6  # bytes a second; a plain loop that also groups is never quicker
+WARM, COLD = 0.03, 1.0
+_FIRST_PART = 1 << 8
+_FASTEST = 200e6  # bytes a second, of a plain loop that does next to nothing
 
 
-def head_start(run: Run, splits: list[Split]) -> tuple[list[Pair], list[Split]]:
-    """The pairs of the records that were interpreted, and the splits that are left."""
+class HeadStart(NamedTuple):
+    pairs: list[Pair]  # emitted so far, and combined if the job has a combiner
+    uncombined: list[Pair]  # emitted in the section that `splits` go on with
+    splits: list[Split]  # what is left
+
+
+def section_of(split: Split) -> tuple[Source, int]:
+    return split.source, split.start // SECTION_BYTES
+
+
+def head_start(run: Run, begun: HeadStart, memory: int) -> HeadStart:
+    pairs, section, splits = list(begun.pairs), list[Pair](), begun.splits[::-1]
     left = sum(split.stop - split.start for split in splits)
-    if left > _COLD * _FASTEST:
-        return [], splits
-    small = left < _WARM * _FASTEST / 8  # not worth a look in the cache unless it proves slow
-    budget = _WARM if not small and run.compiler.has_built(run.job, run.request()) else _COLD
-    if left > budget * _FASTEST:
-        return [], splits
-    pairs: list[Pair] = []
-    started, done = perf_counter(), 0
-    while splits:
-        size = SECTION_BYTES if run.job.combiner else max(_FIRST_PART, done)
-        parts = splits[0].cut(size)
-        part, following = next(parts, None), next(parts, None)
-        splits = [following._replace(stop=splits[0].stop), *splits[1:]] if following else splits[1:]
-        if part:
-            mapped = map_split(run.job, part, run.tally)
-            pairs += combined(run.job, mapped, run.tally) if run.job.combiner else mapped
-            done, left = done + part.stop - part.start, left - (part.stop - part.start)
-        # Grouping and reducing in CPython take about as long again as mapping.
-        elapsed = perf_counter() - started
-        if elapsed > _WARM / 10 and 2 * elapsed * left > budget * done:
-            break
-    return pairs, splits
+    if left > COLD * _FASTEST:
+        return begun
+    budget, spent, done, size = None, 0.0, 0, _FIRST_PART
+    while splits and 128 * (len(pairs) + len(section)) < memory // 4:
+        started, split = perf_counter(), splits.pop()
+        parts = split.cut(size)  # a power of two, so that no part crosses into the next section
+        part, following = next(parts), next(parts, None)
+        splits += [following._replace(stop=split.stop)] if following else []
+        (section if run.job.combiner else pairs).extend(map_split(run.job, part, run.tally))
+        if section and not (following and section_of(following) == section_of(part)):
+            pairs += reduce_groups(run.job, "combiner", group(section), run.tally)
+            section = []
+        done, left = done + part.stop - part.start, left - (part.stop - part.start)
+        spent, size = spent + perf_counter() - started, min(2 * size, 128 << 10)
+        # Each pair has yet to be grouped and reduced, or written.
+        rest = (spent + (len(pairs) + len(section)) * 2e-7) * left / done
+        if spent > WARM / 10 and rest > WARM:
+            budget = budget or (WARM if run.compiler.has_built(run.job, run.request()) else COLD)
+            if rest > budget:
+                break
+    return HeadStart(pairs, section, splits[::-1])

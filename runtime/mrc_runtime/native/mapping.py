@@ -25,7 +25,7 @@ class Mapper:
         self._source: object = None
 
     def map(self, split: Split, tally: Tally, replayed: Callable[[list[Pair]], None]) -> None:
-        """Emit into the workspace. The pairs of records that CPython ran go to `replayed`, in turn."""
+        """Emit into the workspace. Pairs of records that CPython ran go to `replayed`, in turn."""
         workspace, task, size = self.workspace, self.workspace.task, split.stop - split.start
         if split.source is not self._source:
             self._turn_to(split)

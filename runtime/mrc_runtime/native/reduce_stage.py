@@ -1,59 +1,72 @@
-"""The sort and reduce stages: each range of keys is gathered, sorted, reduced and formatted by one thread."""
+"""The sort and reduce stages: one worker sorts, reduces and formats each range of keys."""
 
 from typing import Any
 
-from mrc_runtime.formats.batch import Batch, ListBatch
-from mrc_runtime.jit.language import Ptr
+from mrc_runtime.formats.batch import ListBatch
+from mrc_runtime.native.crew import Outbox, Runner, Work
+from mrc_runtime.native.ordering import Ordering, Sorter
+from mrc_runtime.native.pile import Pile
 from mrc_runtime.native.plant import Plant
-from mrc_runtime.native.reducing import reduce_compiled
-from mrc_runtime.native.shuffle import Shuffle, Sorter
+from mrc_runtime.native.reducing import reduce_compiled, reduce_interpreted
 from mrc_runtime.native.threads import in_order
 from mrc_runtime.native.workspace import Workspace
 from mrc_runtime.program.calls import Pair
-from mrc_runtime.program.plain import reduce_groups
 from mrc_runtime.program.tally import Tally
-from mrc_runtime.tasks.bridge import Segment
-from mrc_runtime.tasks.replay import finishing, groups_between, rows_between
+from mrc_runtime.tasks.bridge import Segment, native_batches
+from mrc_runtime.tasks.built import Built
 
 
-def reduce_segments(plant: Plant, segments: list[Segment]) -> None:
-    run, built = plant.run, plant.built
-    stage, folded = built.manifest.reducer, built.manifest.sink != "append"
+def _task_of(built: Built) -> str:
+    return "reduce" if built.manifest.sink == "append" else "finish"
+
+
+def load_reducer(built: Built, with_replay: bool) -> None:
+    """Compile the stage's modules now, so that a fault shows before any key has run."""
+    name, stage = _task_of(built), built.manifest.reducer
+    compiled = stage is not None and stage.compiled
+    modules = ["sort", *["merge"] * (name == "finish"), *[name, f"{name}_output"] * compiled]
+    for module in modules + ["parcels", "export"] * (with_replay or not compiled):
+        built.entries(module)
+
+
+def reduce_pile(plant: Plant, pile: Pile) -> None:
+    built, crew, name = plant.built, plant.crew, _task_of(plant.built)
+    stage, ordering = built.manifest.reducer, Ordering.of_job(built, plant.budget)
     assert stage is not None
-    name = "finish" if folded else "reduce"
-    sorters = [Sorter() for _ in range(plant.workers)]
-    shuffle = Shuffle(built, segments, sorters, run.timeline)
+    load_reducer(built, with_replay=False)
+    sorters = [Sorter(ordering) for _ in range(plant.workers)]
+    ranges = pile.ranges(sorters)
 
-    def interpret(start: Ptr, stop: Ptr, tally: Tally) -> list[Pair]:
-        if folded:
-            return reduce_groups(
-                finishing(run.job, built), "reducer", rows_between(built, start, stop), tally
-            )
-        return reduce_groups(run.job, "reducer", groups_between(built, start, stop), tally)
+    def task(worker: tuple[Sorter, Workspace | None], number: int, tally: Tally) -> list[Any]:
+        (sorter, workspace), outbox = worker, Outbox(crew)
 
-    def work(worker: tuple[Sorter, Workspace | None], bucket: int) -> tuple[Tally, list[Any]]:
-        (sorter, workspace), tally = worker, Tally()
-        with run.timeline.span("sort"):
-            pairs = shuffle.sorted_bucket(sorter, bucket)
-            if folded:
+        def take_native(segments: list[Segment]) -> None:
+            for batch in native_batches(built, name, segments):
+                outbox.add(batch)
+
+        def take(interpreted: list[Pair]) -> None:
+            take_native(workspace.cut() if workspace else [])
+            outbox.add(ListBatch(interpreted))
+
+        with plant.run.timeline.span("sort"):
+            pairs = ranges.sorted_range(sorter, number)
+            if name == "finish":
                 size = built.entries("merge").combine(sorter.task, pairs.start, pairs.stop)
-                pairs = pairs._replace(stop=Ptr(pairs.start + size))
-        with run.timeline.span("reduce", pairs.size):
-            batches: list[Batch] = (
-                reduce_compiled(workspace, name, pairs, interpret, tally)
-                if workspace
-                else [ListBatch(interpret(pairs.start, pairs.stop, tally))]
-            )
-            return tally, [run.output.prepare(batch) for batch in batches]
+                pairs = pairs._replace(stop=pairs.start + size)
+        if workspace:
+            workspace.drain = take_native
+            reduce_compiled(plant, ordering, workspace, name, pairs, take, tally)
+            take_native(workspace.cut())
+        else:
+            reduce_interpreted(plant, ordering, name, pairs, take, tally)
+        return outbox.prepared
 
-    def commit(result: tuple[Tally, list[Any]]) -> None:
-        run.tally.absorb(result[0])
-        for prepared in result[1]:
-            run.output.append(prepared)
-
-    workers: list[tuple[Sorter, Workspace | None]] = [(sorters[0], None)]
-    if stage.compiled:
-        workers = [
-            (sorter, plant.workspace(Workspace, name)) for sorter in sorters[: shuffle.buckets]
-        ]
-    in_order(workers, range(shuffle.buckets), work, commit)
+    runner: Runner = in_order
+    count = plant.workers
+    if not stage.compiled:
+        runner, count = crew.interpreters(stage)
+    workers = [
+        (sorter, plant.workspace(Workspace, name) if stage.compiled else None)
+        for sorter in sorters[: min(count, ranges.count)]
+    ]
+    crew.each(Work("reduce", range(ranges.count), ranges.count), workers, task, crew.write, runner)

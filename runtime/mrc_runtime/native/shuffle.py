@@ -1,49 +1,41 @@
 """Grouping in memory: cut all pairs into ranges of keys, so that each range sorts in a cache."""
 
-import ctypes
 from array import array
 
 from mrc_runtime.jit.language import Ptr
-from mrc_runtime.kernels.task import Task
+from mrc_runtime.native.ordering import Ordering, Sorter
 from mrc_runtime.native.threads import in_order
 from mrc_runtime.tasks.bridge import Segment
-from mrc_runtime.tasks.buffers import Buffer, Scratch
-from mrc_runtime.tasks.built import Built
+from mrc_runtime.tasks.buffers import Buffer
 from mrc_runtime.timeline import Timeline
 
-BUCKET_BYTES = 384 << 10
-_MOST_BUCKETS = 1024
+RANGE_BYTES = 384 << 10
+_MOST_RANGES = 1024
 _PIECE_BYTES = 1 << 20
-_SAMPLES_FOR_A_BUCKET = 16
-_WORTH_NUMPY = 32 << 20  # bytes of bare integers, from which its vector sort repays its import
-
-
-class Sorter:
-    """One thread's memory for sorting."""
-
-    def __init__(self) -> None:
-        self.task, self.pairs, self.scratch = Task.new(), Scratch(), Scratch()
+_SAMPLES_FOR_A_RANGE = 16
 
 
 class Shuffle:
     """Stable: the pairs of a key come out in the order of the segments."""
 
     def __init__(
-        self, built: Built, segments: list[Segment], sorters: list[Sorter], timeline: Timeline
+        self, ordering: Ordering, segments: list[Segment], sorters: list[Sorter], timeline: Timeline
     ) -> None:
-        self._built, self._entries = built, built.entries("sort")
-        self._width = width = built.manifest.widths["sorted"]
-        step = max(_PIECE_BYTES // width, 1) * width
+        self._entries, self._width = ordering.entries("sort"), ordering.width
+        step = max(_PIECE_BYTES // self._width, 1) * self._width
         self._pieces = [
             segment._replace(start=Ptr(start), stop=Ptr(min(start + step, segment.stop)))
             for segment in segments
             for start in range(segment.start, segment.stop, step)
         ]
         self._size = sum(piece.size for piece in self._pieces)
-        splitters, count = self._splitters(sorters[0])
-        self.buckets = count + 1
-        self._ends = Buffer(8 * self.buckets * len(self._pieces))
-        ends = [self._ends.start + 8 * self.buckets * n for n in range(len(self._pieces))]
+        # Few pairs may still be much work for the reducer, so every worker gets a few ranges.
+        wanted = max(sum(s.weight for s in segments) // RANGE_BYTES, 4 * (len(sorters) - 1))
+        wanted = min(wanted, _MOST_RANGES) if ordering.has_key else 1
+        splitters, count = self._splitters(sorters[0], wanted)
+        self.count = count + 1
+        self._ends = Buffer(8 * self.count * len(self._pieces))
+        ends = [self._ends.start + 8 * self.count * n for n in range(len(self._pieces))]
         self._runs = array(
             "q", (word for piece, at in zip(self._pieces, ends) for word in (piece.start, at))
         )
@@ -51,46 +43,36 @@ class Shuffle:
         def split(sorter: Sorter, job: tuple[Segment, Ptr]) -> None:
             piece, at = job
             with timeline.span("partition", piece.size):
-                scratch = sorter.scratch.of(piece.size + 2 * piece.size // width)
+                scratch = sorter.scratch.of(piece.size + 2 * piece.size // self._width)
                 self._entries.split(
                     sorter.task, piece.start, piece.stop, splitters.start, count, scratch.start, at
                 )
 
-        if count:
-            in_order(sorters, zip(self._pieces, ends), split, lambda _: None)
-        else:
+        if not count:
             self._ends.memory.write(array("q", (piece.size for piece in self._pieces)).tobytes())
+        elif self._size < _PIECE_BYTES:
+            for job in zip(self._pieces, ends):
+                split(sorters[0], job)
+        else:
+            in_order(sorters, zip(self._pieces, ends), split, lambda _: None)
 
-    def _splitters(self, sorter: Sorter) -> tuple[Buffer, int]:
-        width, wanted = self._width, min(self._size // BUCKET_BYTES, _MOST_BUCKETS)
-        if wanted < 2 or not self._built.manifest.widths["key"]:
+    def _splitters(self, sorter: Sorter, wanted: int) -> tuple[Buffer, int]:
+        width, task = self._width, sorter.task
+        if wanted < 2 or not self._size:
             return Buffer(0), 0
-        stride = max(self._size // width // (wanted * _SAMPLES_FOR_A_BUCKET), 1)
+        stride = max(self._size // width // (wanted * _SAMPLES_FOR_A_RANGE), 1)
         sample, size = Buffer(self._size // stride + width * (len(self._pieces) + 1)), 0
         for piece in self._pieces:
-            size += self._entries.sample(
-                sorter.task, piece.start, piece.stop, stride, sample.start + size
-            )
-        self._entries.sort(
-            sorter.task, sample.start, sample.start + size, sorter.scratch.of(size).start
-        )
-        places = (
-            sorted({size // width * n // wanted * width for n in range(1, wanted)}) if size else []
-        )
-        return Buffer.holding(b"".join(sample.memory[at : at + width] for at in places)), len(
-            places
-        )
+            size += self._entries.sample(task, piece.start, piece.stop, stride, sample.start + size)
+        sorter.sort(sample.start, size, size)
+        places = {size // width * n // wanted * width for n in range(1, wanted) if size}
+        chosen = b"".join(sample.memory[at : at + width] for at in sorted(places))
+        return Buffer.holding(chosen), len(places)
 
-    def sorted_bucket(self, sorter: Sorter, bucket: int) -> Segment:
-        """It lies in the sorter's memory, until the next call."""
+    def sorted_range(self, sorter: Sorter, number: int) -> Segment:
         entries, task, runs = self._entries, sorter.task, self._runs.buffer_info()[0]
-        size = entries.gather(task, runs, len(self._pieces), bucket, 0)
+        size = entries.gather(task, runs, len(self._pieces), number, 0)
         start = sorter.pairs.of(size).start
-        entries.gather(task, runs, len(self._pieces), bucket, start)
-        if (code := self._built.manifest.sorts_as) and self._size >= _WORTH_NUMPY:
-            import numpy
-
-            numpy.frombuffer((ctypes.c_char * size).from_address(start), code).sort()
-        else:
-            entries.sort(task, start, start + size, sorter.scratch.of(size).start)
+        entries.gather(task, runs, len(self._pieces), number, start)
+        sorter.sort(start, size, self._size)
         return Segment(start, Ptr(start + size), (self,))

@@ -1,6 +1,9 @@
-"""The table of a fold, which grows as its keys do."""
+"""The table of a fold, which grows as its keys do, up to its share of memory."""
+
+from collections.abc import Callable
 
 from mrc_runtime.jit.language import Full, Ptr
+from mrc_runtime.native.budget import Budget
 from mrc_runtime.native.workspace import Workspace
 from mrc_runtime.tasks.bridge import Segment
 from mrc_runtime.tasks.buffers import Buffer, Pool
@@ -8,24 +11,28 @@ from mrc_runtime.tasks.built import Built
 
 _FIRST_SLOTS = 1 << 12
 _SPARSE_UP_TO = 1 << 20  # slots; a table that fits the caches may as well have few collisions
+_FIRST_HEAP, _LARGEST_HEAP = 64 << 10, 16 << 20
 
 
 class FoldingWorkspace(Workspace):
     """Emitted pairs are only staged here, until they are folded."""
 
-    def __init__(self, built: Built, name: str, pool: Pool, memory: int) -> None:
-        super().__init__(built, name, pool, memory)
-        self._width, self._dense = built.manifest.widths["slot"], built.manifest.dense_slots
-        self._table = self._new_table(self._dense or _FIRST_SLOTS, 0)
-        self._heaps: list[Buffer] = []
-        self.pairs_folded = 0  # known once `rows` has been called
+    overflow: Callable[["FoldingWorkspace"], None]  # at `limit`: calls `take_rows`, or raises
 
-    def _new_table(self, slots: int, keys: int) -> Buffer:
-        table, task = Buffer(slots * self._width), self.task
-        task.table, task.table_mask = table.start, slots - 1
-        task.table_room = (slots // 2 if slots <= _SPARSE_UP_TO else slots // 8 * 5) - keys
-        self._capacity = task.table_room + keys
-        return table
+    def __init__(self, built: Built, name: str, pool: Pool, budget: Budget) -> None:
+        super().__init__(built, name, pool, budget)
+        self._width, self._dense = built.manifest.widths["slot"], built.manifest.dense_slots
+        self._slots, self.limit = self._dense or _FIRST_SLOTS, budget.table
+        self._heaps: list[Buffer] = []
+        self._new_table(0)
+        self.pairs_folded = 0  # into the rows that were taken
+
+    def _new_table(self, keys: int) -> None:
+        task, slots = self.task, self._slots
+        self._table = Buffer(slots * self._width)
+        self._capacity = slots // 2 if slots <= _SPARSE_UP_TO else slots // 8 * 5
+        task.table, task.table_mask = self._table.start, slots - 1
+        task.table_room = self._capacity - keys
 
     def fold_staged(self) -> None:
         while True:
@@ -48,36 +55,45 @@ class FoldingWorkspace(Workspace):
             super().make_room()
 
     def _grow(self) -> None:
-        task = self.task
-        if task.table_room:
-            self._heaps.append(
-                Buffer(
-                    min(len(self._heaps), 6) * (4 << 20)
-                    + (task.heap_end - task.heap_start)
-                    + self._longest()
-                )
-            )
-            task.table_heap, task.table_heap_end = self._heaps[-1].start, self._heaps[-1].end
+        task, old = self.task, self._table
+        room = self.limit - old.size - sum(heap.size for heap in self._heaps)
+        if task.table_room:  # so it is a long key that has no room
+            size = self._next_heap()
+            if size <= room or task.table_room == self._capacity:
+                self._heaps.append(Buffer(size))
+                task.table_heap, task.table_heap_end = self._heaps[-1].start, self._heaps[-1].end
+                return
+        elif 2 * old.size <= room:
+            slots = self._slots
+            self._slots *= 8 if slots < _SPARSE_UP_TO // 4 and 16 * old.size <= room else 2
+            self._new_table(self._capacity)
+            self.built.entries("fold").rehash_table(task, old.start, slots)
             return
-        old, slots = self._table, task.table_mask + 1
-        self._table = self._new_table(
-            slots * (8 if slots < _SPARSE_UP_TO // 4 else 2), self._capacity
-        )
-        self.built.entries("fold").rehash_table(task, old.start, slots)
+        del old
+        self.overflow(self)
+        self._new_table(0)
 
-    def _longest(self) -> int:
-        """Doubles each time that a new heap was still too small for a key."""
-        untouched = self._heaps and self.task.table_heap == self._heaps[-1].start
-        return 2 * self._heaps.pop().size if untouched else 0
+    def _next_heap(self) -> int:
+        if self._heaps and self.task.table_heap == self._heaps[-1].start:
+            return 2 * self._heaps.pop().size  # it was too small for one key
+        size = min(_FIRST_HEAP << min(len(self._heaps), 16), _LARGEST_HEAP)
+        return max(min(size, self.limit // 16), 1 << 10)
 
     def rows(self) -> Segment:
-        """A row for each key. The table cannot be used afterwards."""
+        """A row for each key, at the end."""
         self.fold_staged()
-        rows = (
-            Buffer((self._dense + 1) * self.built.manifest.widths["sorted"])
-            if self._dense
-            else self._table
+        return self.take_rows()
+
+    def take_rows(self) -> Segment:
+        """The table cannot be used afterwards."""
+        task, rows, heaps, records = self.task, self._table, self._heaps, self.task.records
+        if self._dense:
+            rows = Buffer((self._dense + 1) * self.built.manifest.widths["sorted"])
+        size = self.built.entries("fold").gather_table(task, rows.start)
+        self.pairs_folded, task.records = self.pairs_folded + task.records, records
+        self._heaps, task.table_heap, task.table_heap_end = [], Ptr(0), Ptr(0)
+        del self._table
+        rows.release_after(size)
+        return Segment(
+            rows.start, Ptr(rows.start + size), (rows, *heaps), sum(h.size for h in heaps)
         )
-        size = self.built.entries("fold").gather_table(self.task, rows.start)
-        self.pairs_folded = self.task.records
-        return Segment(rows.start, Ptr(rows.start + size), (rows, *self._heaps))

@@ -1,7 +1,11 @@
 """Work in parallel, and take the results in order."""
 
+import os
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar, copy_context
+from functools import partial
 from typing import Any, TypeVar
 
 W = TypeVar("W")
@@ -9,6 +13,40 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _END = object()
+_receiver: ContextVar[Callable[[Any], object]] = ContextVar("receiver")
+
+
+class _Stopped(BaseException):
+    """Ends the work on an item after an earlier one has failed."""
+
+
+def hand_over(part: Any) -> None:
+    """From inside `work`: wait until all earlier items are committed, then commit `part`.
+
+    So a result may be larger than memory.
+    """
+    _receiver.get()(part)
+
+
+@contextmanager
+def handing_to(receiver: Callable[[Any], object]) -> Iterator[None]:
+    token = _receiver.set(receiver)
+    try:
+        yield
+    finally:
+        _receiver.reset(token)
+
+
+def in_turn(
+    workers: Sequence[W],
+    items: Iterable[T],
+    work: Callable[[W, T], R],
+    commit: Callable[[R], object],
+) -> None:
+    """As `in_order`, with the first worker alone, on the calling thread."""
+    with handing_to(commit):
+        for item in items:
+            commit(work(workers[0], item))
 
 
 def in_order(
@@ -22,10 +60,17 @@ def in_order(
     The first exception in that order is raised. The caller only waits, so signals reach it even
     while compiled code runs for ever.
     """
+    nested = threading.current_thread().name.startswith(("worker ", "helper "))
+    if nested and len(workers) == 1:
+        return in_turn(workers, items, work, commit)
     schedule = _Schedule(iter(items), commit, len(workers))
     threads = [
+        # The context holds such things as the precision that a program gave to `decimal`.
         threading.Thread(
-            target=schedule.serve, args=(work, worker), name=f"worker {n}", daemon=True
+            target=copy_context().run,
+            args=(schedule.serve, work, worker, n if len(workers) > 1 else None),
+            name=f"{'helper' if nested else 'worker'} {n}",
+            daemon=True,
         )
         for n, worker in enumerate(workers)
     ]
@@ -37,24 +82,33 @@ def in_order(
         schedule.stop(None)
     if schedule.failure:
         raise schedule.failure
+    for thread in threads:  # so that none is alive at a fork
+        thread.join()
+
+
+def move_to_core(number: int) -> None:
+    """Left to itself, the system takes tens of milliseconds to spread new workers."""
+    with suppress(AttributeError, OSError):
+        allowed = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(0, [allowed[(os.getpid() + number) % len(allowed)]])
+        os.sched_setaffinity(0, allowed)
 
 
 class _Schedule:
-    def __init__(self, items: Any, commit: Callable[[Any], object], workers: int) -> None:
+    def __init__(self, items: Iterator[Any], commit: Callable[[Any], object], workers: int) -> None:
         self.items, self.commit = items, commit
         self.window = 4 * workers  # results that may wait for an earlier one
         self.taken = self.committed = 0
         self.results: dict[int, tuple[Any, BaseException | None]] = {}
         self.committing = self.exhausted = self.stopped = False
         self.failure: BaseException | None = None
-        self.taking, self.state, self.over = (
-            threading.Lock(),
-            threading.Condition(),
-            threading.Lock(),
-        )
+        self.taking, self.over = threading.Lock(), threading.Lock()
+        self.state = threading.Condition()
         self.over.acquire()
 
-    def serve(self, work: Callable[[Any, Any], Any], worker: Any) -> None:
+    def serve(self, work: Callable[[Any, Any], Any], worker: Any, place: int | None) -> None:
+        if place is not None:
+            move_to_core(place)
         while not self.exhausted and not self.stopped:
             result, failure = _END, None
             with self.taking:
@@ -63,13 +117,10 @@ class _Schedule:
                     item = next(self.items, _END)
                 except BaseException as error:
                     item, failure = _END, error
-            if number >= self.committed + self.window:
-                with self.state:
-                    self.state.wait_for(
-                        lambda: self.stopped or number < self.committed + self.window
-                    )  # noqa: B023
             try:
-                if item is not _END and not self.stopped:
+                if item is not _END:
+                    self.wait_for(number - self.window + 1)
+                    _receiver.set(partial(self.commit_early, number))
                     result = work(worker, item)
             except BaseException as error:
                 failure = error
@@ -77,6 +128,17 @@ class _Schedule:
             self.results[number] = result, failure
             del result
             self.drain()
+
+    def wait_for(self, committed: int) -> None:
+        if self.committed < committed:
+            with self.state:
+                self.state.wait_for(lambda: self.stopped or self.committed >= committed)
+        if self.stopped:
+            raise _Stopped
+
+    def commit_early(self, number: int, part: Any) -> None:
+        self.wait_for(number)
+        self.commit(part)
 
     def drain(self) -> None:
         """Whichever thread finds the next result ready commits it, while the others work on."""

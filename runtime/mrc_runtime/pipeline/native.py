@@ -15,7 +15,7 @@ from mrc_runtime.pipeline.session import Session
 from mrc_runtime.pipeline.store import Section
 from mrc_runtime.pipeline.sweeping import BLOCK, STAGED, TOTALS, WORD
 from mrc_runtime.tasks.bridge import ARENA, Segment
-from mrc_runtime.tasks.buffers import Buffer, Scratch
+from mrc_runtime.tasks.buffers import Buffer, Scratch, sparse
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -47,7 +47,7 @@ class Sweeper:
     """Runs sections in main memory. It keeps its buffers from one pass to the next."""
 
     def __init__(self) -> None:
-        self.task, self._arena, self._scratch = Task.new(), Scratch(huge=False), Scratch()
+        self.task, self._arena, self._scratch = Task.new(), Scratch(sparse), Scratch()
         self._pairs = self._heap = Buffer(0)
         self.seconds = 0.0
 

@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 
 from mrc_runtime.errors import MrcError, ProgramError, place_of
 from mrc_runtime.formats.batch import Batch
-from mrc_runtime.native.plant import usable_cores
+from mrc_runtime.native.budget import usable_cores
 from mrc_runtime.pipeline.clock import Clock
 from mrc_runtime.program.tally import Tally
 from mrc_runtime.settings import Settings

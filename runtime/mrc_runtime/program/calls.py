@@ -75,6 +75,13 @@ def emit(key: Any, value: Any = None) -> None:
 emitIntermediate = emit
 
 
+def take_emitted() -> list[Pair]:
+    """For the engine: remove what the running function has emitted so far."""
+    pairs = _current.collector.pairs if _current.collector else []
+    taken, pairs[:] = pairs[:], []
+    return taken
+
+
 def count(name: str, amount: int = 1) -> None:
     """Add `amount` to the job's counter `name`."""
     if _current.collector is None:

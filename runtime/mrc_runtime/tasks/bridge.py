@@ -3,7 +3,9 @@
 import ctypes
 import marshal
 import threading
+from collections.abc import Iterator
 from copy import copy
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mrc_runtime.formats.batch import Batch
@@ -19,6 +21,11 @@ if TYPE_CHECKING:
     from mrc_runtime.kernels.forms import Form, Layout
 
 ARENA = 64 << 20
+_BATCH_BYTES = 4 << 20
+
+# `marshal` writes any other buffer, such as a NumPy scalar, as bytes. Layouts hold no frozenset.
+_ATOMS = frozenset({type(None), bool, int, float, str, bytes})
+_CONTAINERS = frozenset({tuple, list, set, dict})
 
 
 class Segment(NamedTuple):
@@ -27,10 +34,15 @@ class Segment(NamedTuple):
     start: Ptr
     stop: Ptr
     owners: tuple[object, ...]  # keep the pairs and their heap alive
+    heap: int = 0  # bytes, where they are known
 
     @property
     def size(self) -> int:
         return int(self.stop) - int(self.start)
+
+    @property
+    def weight(self) -> int:
+        return self.size + self.heap
 
 
 def marshalled(pairs: list[Pair]) -> Buffer:
@@ -39,7 +51,16 @@ def marshalled(pairs: list[Pair]) -> Buffer:
         data = marshal.dumps(pairs, MARSHAL_VERSION)
     except ValueError:
         raise Misfit from None
-    return Buffer.holding(data)
+    values: list[Any] = [*chain.from_iterable(pairs)]
+    for _ in range(64):  # deeper than any layout
+        if not (kinds := set(map(type, values)) - _ATOMS):
+            return Buffer.holding(data)
+        if kinds - _CONTAINERS:
+            break
+        inner = [each for each in values if type(each) in kinds]
+        held = (each.values() for each in inner if type(each) is dict) if dict in kinds else ()
+        values = [*chain(*inner, *held)]
+    raise Misfit
 
 
 class _Exporter(threading.local):
@@ -121,3 +142,12 @@ class NativeBatch(Batch):
         memory: Any = (ctypes.c_char * self._segment.size).from_address(self._segment.start)
         memory.owners = self._segment.owners
         return numpy.ndarray(len(self), code, memory, offset, (self._width,))
+
+
+def native_batches(built: Built, task: str, segments: list[Segment]) -> Iterator[NativeBatch]:
+    """In parts that are small enough to be formatted whole."""
+    for segment in segments:
+        whole = NativeBatch(built, task, segment)
+        step = max(len(whole) * _BATCH_BYTES // segment.weight, 1)
+        for first in range(0, len(whole), step):
+            yield whole.between(first, min(first + step, len(whole)))

@@ -2,6 +2,7 @@
 
 import ctypes
 import mmap
+from collections.abc import Callable
 from contextlib import suppress
 
 from mrc_runtime.errors import DataError
@@ -34,21 +35,31 @@ class Buffer:
         made.memory[: len(data)] = data
         return made
 
+    def release_after(self, size: int) -> None:
+        """Give back the pages that hold none of the first `size` bytes."""
+        first = -(-size // _HUGE_PAGE) * _HUGE_PAGE
+        if first < len(self.memory):
+            self.memory.madvise(mmap.MADV_DONTNEED, first)
+
     def view(self, size: int) -> memoryview:
         return memoryview(self.memory)[:size]
+
+
+def sparse(size: int) -> Buffer:
+    return Buffer(size, huge=False)
 
 
 class Scratch:
     """A buffer for one use at a time, replaced when a use needs more."""
 
-    def __init__(self, huge: bool = True) -> None:
+    def __init__(self, make: Callable[[int], Buffer] = Buffer) -> None:
+        self._make = make
         self._buffer: Buffer | None = None
-        self._huge = huge
 
     def of(self, size: int) -> Buffer:
         if self._buffer is None or self._buffer.size < size:
             self._buffer = None  # so that the two never take memory together
-            self._buffer = Buffer(size + size // 4, self._huge)
+            self._buffer = self._make(size + min(size // 4, 4 << 20))
         return self._buffer
 
 
@@ -60,11 +71,12 @@ class Pool:
     def __init__(self) -> None:
         self.free: list[Buffer] = []
 
-    def take(self, size: int) -> "Slab":
+    def take(self, size: int, make: Callable[[int], Buffer] = Buffer) -> "Slab":
+        """`make` is for sizes other than the usual."""
         with suppress(IndexError):
             if size == self.SLAB:
                 return Slab(self.free.pop(), self)
-        return Slab(Buffer(size), self)
+        return Slab(make(size) if size > self.SLAB else Buffer(size), self)
 
 
 class Slab:

@@ -2,11 +2,12 @@
 
 import builtins
 import linecache
+import os
 import re
 import threading
 from collections.abc import Mapping, Sequence
 from types import ModuleType, SimpleNamespace
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from mrc_runtime.formats.shapes import Shape
 from mrc_runtime.jit import loader
@@ -14,6 +15,13 @@ from mrc_runtime.program.job import Job
 from mrc_runtime.tasks.cache import cached
 from mrc_runtime.tasks.fingerprint import digest, toolchain
 from mrc_runtime.tasks.manifest import Manifest
+
+if TYPE_CHECKING:
+    from mrc_runtime.kernels.forms import Form
+
+
+class Fault(Exception):
+    """A task module did not compile or load: a fault in mrc, which CPython can work around."""
 
 
 class Variant(NamedTuple):
@@ -54,14 +62,19 @@ class Modules:
         with self._locks.setdefault(name, threading.Lock()):
             if (name, variant.name) not in self._entries:
                 key = digest(self._sources(name), variant.name, toolchain(), loader.host())
-                arities, object_file = cached(key, lambda: self._compile(name, variant))
-                self._entries[name, variant.name] = SimpleNamespace(
-                    **loader.load(object_file, arities)
-                )
+                try:
+                    arities, object_file = cached(key, lambda: self._compile(name, variant))
+                    loaded = loader.load(object_file, arities)
+                except Exception as error:
+                    if os.environ.get("MRC_STRICT"):
+                        raise
+                    raise Fault(f"the module {name} did not compile: {error!r:.200}") from error
+                self._entries[name, variant.name] = SimpleNamespace(**loaded)
             return self._entries[name, variant.name]
 
     def _sources(self, name: str) -> list[Any]:
-        source = self.files[f"{name}.py"]
+        # Without the header, which names the program: jobs with one layout share their sort.
+        source = re.sub(rb'(?s)\A""".*?"""', b"", self.files[f"{name}.py"])
         imported = re.findall(rb"^from \.(\w+) import", source, re.MULTILINE)
         return [source, *(self._sources(other.decode()) for other in imported)]
 
@@ -96,6 +109,7 @@ class Request(NamedTuple):
     fold: bool = True  # False: keep every pair, for the reducer itself
     boxed: bool = False  # True: a pair has not fitted the layout that was planned
     options: tuple[tuple[str, Any], ...] = ()  # the target's own, such as the Cell's design
+    seen: tuple[tuple["Form", "Form"], ...] = ()  # of pairs that are mapped and combined already
 
 
 class Compiler(Protocol):

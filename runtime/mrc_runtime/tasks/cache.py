@@ -41,7 +41,7 @@ def lookup(key: str) -> Any:
 
 
 def cached(key: str, make: Callable[[], T]) -> T:
-    """The entry under `key`, made first if need be. It must be something that `marshal` can write."""
+    """The entry under `key`, made first if need be. `marshal` must be able to write it."""
     if (found := lookup(key)) is not None:
         return cast(T, found)
     made = make()

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import cache, partial
 from hashlib import blake2b
 from importlib.util import find_spec
+from io import IOBase
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -35,7 +36,7 @@ def toolchain() -> str:
 
 @cache
 def runtime_sources() -> str:
-    """Changes with the code that task modules are written against, but not with its installation."""
+    """Changes with the code that task modules are written against, not with its installation."""
     sources = blake2b(digest_size=10)
     for path in _files("mrc_runtime"):
         with open(path, "rb") as file:
@@ -56,11 +57,21 @@ def fingerprint(job: Job) -> str:
 
 
 def reached_from(functions: object) -> bytes:
+    return _walk(functions).hash.digest()
+
+
+def reached(job: Job) -> list[Any]:
+    """What the job's code can reach that a copy cannot stand for: classes, functions, sentinels."""
+    found = (value for _, value in _walk(job.functions()).seen.values())
+    return [v for v in found if type(v) is object or isinstance(v, (type, FunctionType, IOBase))]
+
+
+def _walk(functions: object) -> "_Walk":
     walk = _Walk()
     walk.add(functions, 0)
     while walk.reach_into_modules():
         pass
-    return walk.hash.digest()
+    return walk
 
 
 class _Walk:

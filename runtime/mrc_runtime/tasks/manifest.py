@@ -35,6 +35,13 @@ class Manifest(NamedTuple):
     faults: list[str]  # of mrc's own, which made a function fall back
     cell: dict[str, Any]
 
+    @classmethod
+    def of_plain_loop(cls) -> "Manifest":
+        """Where nothing is known of a job."""
+        stage = Stage(sequential=True, pure=False)
+        known: dict[str, Any] = {"mapper": stage, "reducer": stage, "boxed": True, "sink": "append"}
+        return cls(**dict.fromkeys(cls._fields) | known)
+
     def to_json(self) -> dict[str, Any]:
         fields = self._asdict().items()
         return {

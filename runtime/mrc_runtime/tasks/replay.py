@@ -15,7 +15,6 @@ from mrc_runtime.program.job import Job
 from mrc_runtime.program.keys import Group, group
 from mrc_runtime.program.plain import reduce_groups
 from mrc_runtime.program.tally import Tally
-from mrc_runtime.tasks.boxed import box, unbox
 from mrc_runtime.tasks.bridge import objects
 from mrc_runtime.tasks.built import Built
 
@@ -50,13 +49,19 @@ def as_planned(built: Built, pairs: list[Pair], one_by_one: bool = False) -> lis
     """Pairs for the `accept` entry. Boxed ones with equal keys share a box, unless `one_by_one`."""
     if not built.manifest.boxed:
         return pairs
+    from mrc_runtime.tasks.boxed import box
+
     return box([(key, [value]) for key, value in pairs] if one_by_one else group(pairs))
 
 
-def groups_between(built: Built, start: Ptr, stop: Ptr) -> list[Group]:
-    """The keys and values of sorted pairs in main memory."""
-    runs = objects(built.entries("export").export_groups, start, stop)
-    return unbox(runs) if built.manifest.boxed else runs
+def groups_between(built: Built, start: Ptr, stop: Ptr, prefix: str = "") -> list[Group]:
+    """The keys and values of sorted pairs in main memory. `prefix` is that of their modules."""
+    runs = objects(built.entries(f"{prefix}export").export_groups, start, stop)
+    if not built.manifest.boxed:
+        return runs
+    from mrc_runtime.tasks.boxed import unbox
+
+    return unbox(runs)
 
 
 def rows_between(built: Built, start: Ptr, stop: Ptr) -> list[Group]:

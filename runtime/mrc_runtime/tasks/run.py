@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from mrc_runtime.formats.batch import ListBatch, Output
 from mrc_runtime.formats.source import ReadOptions, Source
 from mrc_runtime.program.calls import Pair
-from mrc_runtime.program.job import Job
+from mrc_runtime.program.job import ROLES, Job
 from mrc_runtime.program.plain import run_hook, run_plain
 from mrc_runtime.program.tally import Skipped, Tally
 from mrc_runtime.settings import Settings
@@ -56,19 +56,30 @@ class Run:
     def request(self, **choices: Any) -> Request:
         shapes = list(dict.fromkeys(source.shape for source in self.sources))
         shapes = shapes or self.job.input.likely_shapes()[:1]
-        return Request(shapes, self.settings.target, self.settings.compile != "never", **choices)
+        choices.setdefault("compile", self.settings.compile != "never")
+        return Request(shapes, self.settings.target, **choices)
 
-    def build(self, **choices: Any) -> Built:
-        """The job, built for these inputs. `choices` are fields of `Request`."""
+    def build(self, noting: Sequence[str] = ROLES, **choices: Any) -> Built:
+        """The job, built for these inputs. `choices` are fields of `Request`.
+
+        The user is told of those functions in `noting` that did not compile.
+        """
         self.hook("mapper_setup")  # it may fill the tables that the mapper captures
         built = self.compiler.build(self.job, self.request(**choices))
-        for role in ("mapper", "combiner", "reducer"):
-            stage = getattr(built.manifest, role)
-            if stage and stage.refusal:
-                self.note(f"the {role} ran in CPython: {stage.refusal}")
-        if built.manifest.faults:
-            self.stats["faults"] = built.manifest.faults
+        self.note_refusals(built, *noting)
+        for fault in built.manifest.faults:
+            self.note_fault(fault)
         return built
+
+    def note_refusals(self, built: Built, *roles: str) -> None:
+        for role in roles:
+            if (stage := getattr(built.manifest, role)) and stage.refusal:
+                self.note(f"the {role} ran in CPython: {stage.refusal}")
+
+    def note_fault(self, fault: object) -> None:
+        if str(fault) not in self.stats.setdefault("faults", []):
+            self.stats["faults"].append(str(fault))
+        self.note(f"CPython took over after a fault in mrc; the answer is the same: {fault}")
 
     def note(self, text: str) -> None:
         if text not in self.notes:

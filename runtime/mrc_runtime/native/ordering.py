@@ -1,0 +1,74 @@
+"""What the code that sorts, spills and merges needs to know of the pairs that it handles."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Protocol
+
+from mrc_runtime.jit.language import Ptr
+from mrc_runtime.kernels.task import Task
+from mrc_runtime.native.budget import Budget
+from mrc_runtime.tasks.bridge import Segment
+from mrc_runtime.tasks.buffers import Scratch
+from mrc_runtime.tasks.built import Built
+
+_WORTH_NUMPY = 32 << 20  # bytes of bare integers, from which its vector sort repays its import
+
+
+class Ordering(NamedTuple):
+    built: Built
+    budget: Budget
+    prefix: str  # of its modules' names
+    width: int
+    has_key: bool
+    sorts_as: str
+
+    @classmethod
+    def of_job(cls, built: Built, budget: Budget) -> "Ordering":
+        """Of what reaches the reducer: pairs, boxed pairs, or the rows of a fold."""
+        widths = built.manifest.widths
+        return cls(built, budget, "", widths["sorted"], widths["key"] > 0, built.manifest.sorts_as)
+
+    @classmethod
+    def of_section(cls, built: Built, budget: Budget) -> "Ordering":
+        """Of what reaches the combiner."""
+        widths = built.manifest.widths
+        return cls(built, budget, "section_", widths["map"], widths["section_key"] > 0, "")
+
+    def entries(self, module: str) -> Any:
+        return self.built.entries(self.prefix + module)
+
+    def slices(self, task: Task, start: Ptr, stop: Ptr, limit: int) -> Iterator[Segment]:
+        """Parts that with their heap take about `limit` bytes."""
+        weigh = self.entries("parcels").weigh
+        while start < stop:
+            end = Ptr(start + weigh(task, start, stop, max(limit, 1)))
+            yield Segment(start, end, (), task.reserved_heap)
+            start = end
+
+
+class Sorter:
+    """One thread's memory for sorting."""
+
+    def __init__(self, ordering: Ordering) -> None:
+        self.task, self._ordering = Task.new(), ordering
+        self.pairs, self.heap, self.scratch = (Scratch(ordering.budget.buffer) for _ in range(3))
+
+    def sort(self, start: Ptr, size: int, of_all: int) -> None:
+        """Stable. `of_all` is how many bytes the job will sort."""
+        if (code := self._ordering.sorts_as) and of_all >= _WORTH_NUMPY:
+            import ctypes
+
+            import numpy
+
+            numpy.frombuffer((ctypes.c_char * size).from_address(start), code).sort()
+        elif self._ordering.has_key:
+            scratch = self.scratch.of(size).start
+            self._ordering.entries("sort").sort(self.task, start, start + size, scratch)
+
+
+class KeyRanges(Protocol):
+    """All of a job's pairs, in ranges of keys that can be sorted side by side."""
+
+    count: int
+
+    def sorted_range(self, sorter: Sorter, number: int) -> Segment:
+        """The pairs of a key are in input order. They lie in the sorter, until its next use."""

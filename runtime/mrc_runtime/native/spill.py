@@ -1,0 +1,56 @@
+"""Sorted runs on disk, for pairs that do not fit in memory.
+
+A run is a row of parcels (see `kernels.parcels`). Only each parcel's first key stays in memory,
+which is enough to find the parcels that hold any range of keys.
+"""
+
+from typing import NamedTuple
+
+from mrc_runtime.native.disk import SpillFile
+from mrc_runtime.native.ordering import Ordering, Sorter
+from mrc_runtime.native.shuffle import Shuffle
+from mrc_runtime.native.threads import in_order
+from mrc_runtime.tasks.bridge import Segment
+from mrc_runtime.timeline import Timeline
+
+
+class Parcel(NamedTuple):
+    offset: int
+    pair_bytes: int
+    heap_bytes: int
+    first_key: bytes  # itself a parcel, of one pair
+
+
+class Spill:
+    def __init__(self, ordering: Ordering, timeline: Timeline) -> None:
+        self.ordering, self.file, self._timeline = ordering, SpillFile(), timeline
+        self.runs: list[list[Parcel]] = []  # in input order
+        # A range of keys reads up to one parcel too many of each run.
+        self.parcel_bytes = min(max(ordering.budget.memory >> 12, 4 << 10), 256 << 10)
+
+    @property
+    def size(self) -> int:
+        return sum(parcel.pair_bytes + parcel.heap_bytes for run in self.runs for parcel in run)
+
+    def write(self, segments: list[Segment], workers: int) -> None:
+        """Sort `segments` into one more run."""
+        sorters = [Sorter(self.ordering) for _ in range(workers)]
+        shuffle = Shuffle(self.ordering, segments, sorters, self._timeline)
+
+        def write_range(sorter: Sorter, number: int) -> list[Parcel]:
+            with self._timeline.span("spill"):
+                start, stop, *_ = shuffle.sorted_range(sorter, number)
+                parts = self.ordering.slices(sorter.task, start, stop, self.parcel_bytes)
+                return [self._write_parcel(sorter, part) for part in parts]
+
+        run: list[Parcel] = []
+        in_order(sorters, range(shuffle.count), write_range, run.extend)
+        if run:
+            self.runs.append(run)
+
+    def _write_parcel(self, sorter: Sorter, part: Segment) -> Parcel:
+        pack, buffer = self.ordering.entries("parcels").pack, sorter.heap.of(part.weight)
+        size = pack(sorter.task, part.start, part.start + self.ordering.width, buffer.start, 0)
+        first_key = buffer.memory[:size]
+        size = pack(sorter.task, part.start, part.stop, buffer.start, 1)
+        return Parcel(self.file.append(buffer.view(size)), part.size, part.heap, first_key)

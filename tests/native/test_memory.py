@@ -1,0 +1,124 @@
+"""Any memory limit gives the same answer, by way of temporary files."""
+
+import errno
+import os
+
+import pytest
+
+from differential import agree, observe
+from engine_jobs import LIST, OPAQUE, SUM, job, mapper, rows
+from mrc_runtime.native import budget
+
+SMALL = 200_000
+WALKING = """
+    def reducer(key, values):
+        emit(key, (len(values), values[0], sum(v * n for n, v in enumerate(values))))
+        for value in values:
+            if value % 50 == 0:
+                emit(key, value)
+"""
+AS_A_LIST = """
+    def reducer(key, values):
+        emit(opaque(key), (isinstance(values, list), values[-1], values[3:6], 7 in values))
+        emit(key, values)
+        values.sort()
+        emit(key, (values + [0])[-3:])
+"""
+IN_CPYTHON = WALKING.replace("emit(key, value)", "emit(key, opaque(value))")
+HOT = "emit(key if n < 50 else 'k25', n)"
+
+COMPILED = {
+    "pairs": job(mapper("emit(key, n)"), LIST),
+    "long values": job(mapper("emit(n, key)"), LIST),
+    "bare keys": job(
+        mapper("emit(n * 1000 + len(b))"), "def reducer(k, vs):\n    emit(k, len(vs))"
+    ),
+    "table": job(mapper("emit((key, n), n)"), SUM),
+    "hot key": job(mapper(HOT), WALKING),
+    "only key": job(mapper("emit(None, n)"), WALKING),
+}
+INTERPRETED = {
+    "hot key": job(OPAQUE, mapper(HOT), IN_CPYTHON),
+    "hot key as a list": job(OPAQUE, mapper(HOT), AS_A_LIST),
+    "seen pairs": job(OPAQUE, mapper("emit((key, n), opaque(n))"), SUM),
+    "boxed": job(mapper("emit(key, n * 2**62)"), SUM),
+    "boxed hot key": job(OPAQUE, mapper("n *= 10**30", HOT), IN_CPYTHON),
+    "keys that sort as one": job(
+        OPAQUE + "from datetime import timedelta\n",
+        mapper("emit(timedelta(min(n, 500)), n)"),
+        IN_CPYTHON,
+    ),
+}
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+@pytest.mark.parametrize("name", COMPILED)
+def test_compiled(name, workers):
+    seen = agree(COMPILED[name], rows(30_000, 9000, True), workers=workers, memory=SMALL)
+    assert seen.stats["spilled"]["runs"] > 1
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+@pytest.mark.parametrize("name", INTERPRETED)
+def test_interpreted(name, workers):
+    data = rows(20_000, 5000, True)
+    seen = agree(INTERPRETED[name], data, workers=workers, memory=SMALL, compiles=False)
+    assert seen.stats["spilled"]["runs"] > 1
+
+
+@pytest.mark.parametrize("value", ["x", "opaque(x)"])
+def test_an_ordered_fold_that_outgrows_memory_adds_in_input_order(value):
+    source = job(OPAQUE * (value != "x"), mapper(f"emit(key, {value})"), SUM)
+    seen = agree(source, rows(30_000, 9000, True), workers=2, memory=SMALL, compiles=False)
+    assert seen.stats["spilled"]["runs"] > 1
+
+
+@pytest.mark.parametrize(
+    "reducer", ["", "def reducer(k, vs):\n    for v in vs:\n        emit(k, v)"]
+)
+def test_one_record_or_key_emits_more_than_a_slab(reducer):
+    source = job(mapper("for i in range(n):\n    emit(key, i)"), reducer)
+    agree(source, ["b 3 0", "a 200000 0", "c 5 0", "a 2 0"], workers=2, memory=SMALL)
+
+
+@pytest.mark.parametrize("call", ["pwrite", "posix_fallocate"])
+def test_a_full_disk_is_a_clear_error(call, monkeypatch):
+    def full(*arguments):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    inputs = [rows(30_000, 9000, True)]
+    observe(COMPILED["hot key"], inputs, "native")
+    monkeypatch.setattr(os, call, full, raising=False)
+    kind, text, _ = observe(COMPILED["hot key"], inputs, "native", memory=SMALL).failure
+    assert kind == "DataError"
+    assert "No space left" in text
+    assert "TMPDIR" in text
+
+
+@pytest.mark.parametrize(
+    ("memberships", "files"),
+    [
+        (
+            "0::/a/b",
+            {"a/cpu.max": "50000 100000", "a/b/cpu.max": "max 100000", "a/b/memory.max": "2000"},
+        ),
+        (
+            "4:cpu,cpuacct:/a\n3:memory:/a\n2:pids:/a",
+            {
+                "cpu,cpuacct/cpu.cfs_quota_us": "100000",
+                "cpu,cpuacct/cpu.cfs_period_us": "100000",
+                "cpu,cpuacct/a/cpu.cfs_quota_us": "-1",
+                "cpu,cpuacct/a/cpu.cfs_period_us": "100000",
+                "memory/a/memory.limit_in_bytes": "2000",
+            },
+        ),
+    ],
+)
+def test_the_defaults_follow_the_cgroup(memberships, files, tmp_path, monkeypatch):
+    for name, content in {"memberships": memberships, **files}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{content}\n")
+    monkeypatch.setattr(budget, "MEMBERSHIPS", str(tmp_path / "memberships"))
+    monkeypatch.setattr(budget, "HIERARCHY", str(tmp_path))
+    monkeypatch.setattr(budget, "_cgroup_limits", budget._cgroup_limits.__wrapped__)
+    assert (budget.usable_cores(), budget.default_memory()) == (1, 1000)

@@ -1,0 +1,130 @@
+"""Every sink against the plain loop, with any number of workers and many small tasks."""
+
+import pytest
+
+import mrc
+from differential import agree, saved
+from engine_jobs import LIST, SUM, job, mapper, rows
+from mrc_runtime.native import sinks
+
+WORKERS = pytest.mark.parametrize("workers", [1, 2, 3])
+BIG = "if n % 97 == 0:\n    n = n * 2**62 // 2**62"  # CPython must replay these records
+
+SINKS = {
+    "none": job(mapper(BIG, "emit(key, n)")),
+    "append": job(mapper(BIG, "emit(key, n)"), LIST),
+    "dense": job(mapper(BIG, "emit(n % 7, n)"), SUM),
+    "hash": job(mapper(BIG, "emit(key, n)"), SUM),
+    "ordered hash": job(mapper(BIG, "emit(key, x)"), SUM),
+    "ordered dense": job(mapper(BIG, "emit(n % 7, x)"), SUM),
+}
+
+
+@WORKERS
+@pytest.mark.parametrize("sink", SINKS)
+def test_replayed_records_keep_their_place(sink, workers, monkeypatch):
+    monkeypatch.setattr(sinks, "SHARED_FOLD_BYTES", 0)
+    seen = agree(SINKS[sink], rows(3000, 200, True), rows(500), workers=workers, replays=100)
+    assert seen.stats["records"]["interpreted"] > 10
+
+
+@pytest.mark.parametrize("sink", list(SINKS)[1:])
+def test_the_plan_picks_the_sink(sink):
+    (analysis,) = mrc.analyze(SINKS[sink]).jobs
+    assert analysis.plan.sink == sink.split()[-1]
+
+
+@pytest.mark.parametrize("sink", SINKS)
+def test_empty_inputs(sink):
+    assert agree(SINKS[sink], b"", b"", workers=2).pairs == []
+
+
+@WORKERS
+@pytest.mark.parametrize("sink", ["none", "append", "hash", "ordered hash"])
+@pytest.mark.parametrize("skip_bad", [0, 2, 4])
+def test_the_first_bad_record_past_the_allowance_is_reported(sink, workers, skip_bad):
+    lines = rows(3000).read_text().splitlines()
+    for place, bad in {700: "k 1", 701: "k x 1.0", 1900: "k 1 y", 2999: ""}.items():
+        lines[place] = bad
+    seen = agree(SINKS[sink], lines, workers=workers, skip_bad=skip_bad, replays=None)
+    assert bool(seen.failure) == (skip_bad < 4)
+    assert seen.failure or seen.stats["records"]["skipped"] == 4
+
+
+@WORKERS
+def test_the_first_failing_key_is_reported(workers):
+    failing = "def reducer(key, values):\n    emit(key, 1 // (len(values) % 5))\n"
+    seen = agree(job(mapper("emit(key, n)"), failing), rows(3000, 200), workers=workers)
+    assert seen.failure[0] == "ZeroDivisionError"
+
+
+@WORKERS
+def test_replayed_keys_keep_their_place(workers):
+    reducer = """
+    def reducer(key, values):
+        mrc.count("keys")
+        for value in values:
+            emit(key, value ** 7)
+    """
+    agree(job(mapper("emit(key, n)"), reducer), rows(3000, 2000), workers=workers)
+
+
+@WORKERS
+@pytest.mark.parametrize("reducer", [SUM, LIST])
+def test_a_pair_that_misfits_starts_the_job_over(reducer, workers):
+    source = job(mapper("mrc.count('records')", "emit(key, n * n)"), reducer)
+    seen = agree(source, rows(2000), [f"k1 {2**40} 0.5"], workers=workers, compiles=False)
+    assert "did not fit" in seen.notes[0]
+
+
+@pytest.mark.parametrize("odd", ["nan", "-0.0"])
+def test_float_keys_that_their_bits_do_not_group(odd):
+    lines = [f"k {n} {x}" for n, x in enumerate(["0.0", odd, "1.5", odd, "0.0"])]
+    agree(job(mapper("emit(x, n)"), LIST), lines, workers=2, compiles=False)
+
+
+HOOKS = """
+    def mapper_setup():
+        mrc.count("hooks")
+        emit("k1", 5)
+
+    def mapper_finish():
+        mrc.count("hooks")
+        emit("k1", 7)
+"""
+REDUCER_HOOKS = """
+    def reducer_setup():
+        emit("first")
+
+    def reducer_finish():
+        emit("last")
+"""
+
+
+@WORKERS
+@pytest.mark.parametrize("reducer", ["", SUM, LIST])
+def test_hooks_and_counters(reducer, workers):
+    body = mapper("mrc.count('all', n)", BIG, "emit(key, n)")
+    source = job(body, reducer, HOOKS, REDUCER_HOOKS * bool(reducer))
+    assert agree(source, rows(2000), workers=workers, replays=None).stats["counters"]["hooks"] == 2
+
+
+@WORKERS
+def test_a_wrong_emit_number_is_found_at_its_first_record(workers):
+    declared = "job = mrc.Job(mapper, reducer)\njob.setEmitNum(1)\n"
+    source = job(mapper("if n != 1000:\n    emit(key, n)"), SUM, declared)
+    assert not agree(source, rows(2000), workers=workers).failure
+    wrong = saved(rows(2000).read_text() + "k 1000 0.0\n" * 2, ".txt")
+    assert "line 2001" in agree(source, wrong, workers=workers).failure[2].where
+
+
+def test_threads_see_the_context_that_the_program_set():
+    source = job(
+        "import decimal\ndecimal.getcontext().prec = 40\n",
+        mapper("emit(key, n)"),
+        "def reducer(key, values):\n    emit(key, decimal.Decimal(len(values)) / 7)\n",
+    )
+    import decimal
+
+    with decimal.localcontext():
+        assert len(str(agree(source, rows(500), workers=2, compiles=False).pairs[0][1])) > 38
