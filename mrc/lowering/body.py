@@ -2,7 +2,7 @@
 
 import ast
 import keyword
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
@@ -64,6 +64,8 @@ class Body:
         self.reach = Reach(least=1, exactly=1)  # how often a call gets here, unless it raises
         self.yielded = Reach(least=0, exactly=0)
         self.yields_unordered = False
+        self.caught: list[Collection[type]] = []  # by each enclosing `try`
+        self.bindings = 0  # how many assignments were lowered
 
     def line(self, text: str) -> None:
         self.lines.lines.append(text)
@@ -101,6 +103,11 @@ class Body:
 
     def temporary(self) -> str:
         return f"$t{len(self.storage) + 1}"
+
+    def frozen(self, value: Value) -> Value:
+        """`value` in a temporary, so that assignments cannot change what its code reads."""
+        is_temporary = any(n[0] == "$" and s == value.code for (n, _), s in self.storage.items())
+        return value if is_temporary else self.store(self.temporary(), value, value.type)
 
     def keep(self, type_: Type, code: str) -> Value:
         """Evaluate `code` now, into a temporary."""
@@ -178,7 +185,7 @@ class Body:
     @contextmanager
     def repeated(self, times: Reach = UNKNOWN) -> Iterator[None]:
         """Around code that may be skipped, or run more than once."""
-        outer, exits = self.reach, self._exits()
+        outer, exits = self.reach, self.exits()
         known = outer.exactly is not None and times.exactly is not None
         self.reach = Reach(
             outer.least * times.least,
@@ -187,9 +194,9 @@ class Body:
         try:
             yield
         finally:
-            self.reach = outer if exits == self._exits() else UNKNOWN
+            self.reach = outer if exits == self.exits() else UNKNOWN
 
-    def _exits(self) -> int:
+    def exits(self) -> int:
         return len(self.returns) + sum(
             len(loop.continues + loop.breaks) for loop in self.loops if loop
         )
@@ -205,6 +212,7 @@ class Body:
             self.yields,
             self.loops,
             self.on_assign,
+            self.caught,
             module.emitters,
         ]
         lists += [ends for loop in self.loops if loop for ends in loop]

@@ -1,6 +1,8 @@
 """Values that a function reaches outside itself: constants, tables and other objects."""
 
-from collections.abc import Iterable
+import collections
+from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import Any
 
 from mrc.lowering.body import Body
@@ -15,6 +17,7 @@ from mrc.lowering.types import (
     UINT_MAX,
     Const,
     Container,
+    Counter,
     Dict,
     FrozenSet,
     Int,
@@ -37,8 +40,12 @@ _TABLES: dict[type, type[Container]] = {
     set: MutableSet,
     frozenset: FrozenSet,
     dict: Dict,
+    collections.Counter: Counter,
 }
 _SHORT_TUPLE = 32
+
+# For other classes that have a native form, by their full names.
+LIFTERS: dict[str, Callable[[Body, Any], Value]] = {}
 
 
 def lift(body: Body, value: Any) -> Value:
@@ -49,14 +56,32 @@ def lift(body: Body, value: Any) -> Value:
         return argument(body, value)
     if type(value) is tuple and len(value) <= _SHORT_TUPLE:
         return tuple_of([lift(body, item) for item in value])
-    if type(value) not in _TABLES:
-        return Value(Object(value))
-    tables = body.module.inference.tables
-    if id(value) not in tables:
-        tables[id(value)] = value, _type_of_all(body, [value], 0)
-    type_ = tables[id(value)][1]
-    slot = list(tables).index(id(value))
+    if type(value) in _TABLES:
+        return table(body, value, lambda: _marshallable(value))
+    kind = type(value)
+    lifter = LIFTERS.get(f"{kind.__module__}.{kind.__qualname__}")
+    return lifter(body, value) if lifter else Value(Object(value))
+
+
+def table(body: Body, owner: Any, contents: Callable[[], Any]) -> Value:
+    """A container that each task loads once. `contents` gives `owner` as `marshal` takes it."""
+    inference = body.module.inference
+    if id(owner) not in inference.tables:
+        inference.captured.append(owner)
+        typed = owner if type(owner) in _TABLES else contents()
+        inference.tables[id(owner)] = contents(), _type_of_all(body, [typed], 0)
+    type_, slot = inference.tables[id(owner)][1], list(inference.tables).index(id(owner))
     return Value(type_, body.code(captured.table, type_.form, str(slot)))
+
+
+def _marshallable(value: Any) -> Any:
+    return dict(value) if isinstance(value, dict) else value
+
+
+def _is_plain_key(key: Any) -> bool:
+    if type(key) is tuple:
+        return all(map(_is_plain_key, key))
+    return type(key) in _ATOMS and key == key
 
 
 def _type_of_all(body: Body, values: Iterable[Any], depth: int) -> Type:
@@ -83,12 +108,14 @@ def _type_of_alike(body: Body, kind: type, length: int, values: list[Any], depth
         return general(Const(values[0]))
     if length >= 0:
         return Tuple(tuple(_type_of_all(body, column, depth + 1) for column in zip(*values)))
-    if kind not in _TABLES:
+    if kind not in _TABLES or (depth and kind is collections.Counter):
         raise Refusal("M104", f"a captured table holds a {kind.__name__}")
     lengths = set(map(len, values))
     site = Site(0, body.module.inference.grew, lengths.pop() if len(lengths) == 1 else None)
     site.members = [_type_of_all(body, (item for table in values for item in table), depth + 1)]
-    if kind is dict:
+    if kind not in (list, tuple) and not all(map(_is_plain_key, chain.from_iterable(values))):
+        raise Refusal("M104", "a captured table has a NaN or a frozenset for a key")
+    if issubclass(kind, dict):
         site.members.append(
             _type_of_all(body, (v for table in values for v in table.values()), depth + 1)
         )

@@ -7,8 +7,8 @@ from functools import partial
 from mrc.lowering import operations
 from mrc.lowering.body import Body
 from mrc.lowering.code import Value
-from mrc.lowering.conditions import and_or, negate
-from mrc.lowering.convert import const, is_member, tuple_of
+from mrc.lowering.conditions import and_or, negate, truth
+from mrc.lowering.convert import const, held, is_member, tuple_of
 from mrc.lowering.dynamic import ClassOf, for_each_class
 from mrc.lowering.flow import dispatch
 from mrc.lowering.refusal import Refusal
@@ -24,7 +24,7 @@ SYMBOLS: dict[type, str] = {
     ast.Gt: ">",
     ast.GtE: ">=",
 }
-_ON_CONSTANTS = dict(
+ON_CONSTANTS = dict(
     zip(
         SYMBOLS.values(),
         (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge),
@@ -50,6 +50,8 @@ def _chain(body: Body, node: ast.Compare) -> Value:
         passed = _link(body, op, left, right)
         if position == len(node.ops) - 1:
             return passed
+        if passed.type.python is not bool:
+            raise Refusal("M103", f"a chain of comparisons gives a {passed.type}")
         return and_or(body, True, passed, partial(from_link, position + 1, right))
 
     return from_link(0, operations.solid(body, evaluate(body, node.left)))
@@ -63,7 +65,7 @@ def _link(body: Body, op: type, left: Value, right: Value) -> Value:
     if op in (ast.In, ast.NotIn):
         passed = operations.invoke(body, right, "__contains__", left)
     else:
-        passed = _identical(body, left, right)
+        passed = identical(body, left, right)
     return negate(passed) if op in (ast.NotIn, ast.IsNot) else passed
 
 
@@ -72,7 +74,10 @@ def compare(body: Body, symbol: str, left: Value, right: Value) -> Value:
 
     def of_members(left: Value, right: Value) -> Value:
         if isinstance(left.type, Const) and isinstance(right.type, Const):
-            return operations.fold(body, _ON_CONSTANTS[symbol], [left, right]) or body.fail()
+            return operations.fold(body, ON_CONSTANTS[symbol], [left, right]) or body.fail()
+        for value in (left, right):
+            if rule := method_of(value.type, "__compare_any__"):
+                return rule.function(body, left, right, symbol)  # type: ignore[no-any-return]
         kinds = [_kind(value.type.python) for value in (left, right)]
         if (
             symbol in ("==", "!=")
@@ -94,11 +99,23 @@ def compare(body: Body, symbol: str, left: Value, right: Value) -> Value:
     return dispatch(body, [left, right], of_members)
 
 
+def items_equal(body: Body, left: Value, right: Value) -> Value:
+    """As a container compares its items: identity first, which only a NaN can tell."""
+
+    def of_members(left: Value, right: Value) -> Value:
+        if all(issubclass(value.type.python, float) for value in (left, right)):
+            a, b = held(body, left).code, held(body, right).code
+            body.fail_if(f"{a} != {a} and {b} != {b}")
+        return truth(body, compare(body, "==", left, right))
+
+    return dispatch(body, [left, right], of_members)
+
+
 def _kind(python: type) -> type:
     return next((kind for base, kind in _KINDS.items() if issubclass(python, base)), python)
 
 
-def _identical(body: Body, left: Value, right: Value) -> Value:
+def identical(body: Body, left: Value, right: Value) -> Value:
     if left.type == NONE and right.type != NONE:
         left, right = right, left
     if right.type == NONE and isinstance(left.type, Union):

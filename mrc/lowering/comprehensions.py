@@ -18,7 +18,7 @@ _COLLECTORS = {ast.ListComp: list, ast.SetComp: set, ast.DictComp: dict}
 def _comprehension(body: Body, node: Comprehension) -> Value:
     if any(isinstance(each, ast.NamedExpr) for each in ast.walk(node)):
         raise Refusal("M101", ":= inside a comprehension is not compiled")
-    items = evaluate(body, node.generators[0].iter)
+    items = operations.iterate(body, evaluate(body, node.generators[0].iter))
     function = variables.close(body, body.origin.nested(_as_function(node)))
     generator = operations.call(body, function, items)
     collector = _COLLECTORS.get(type(node))

@@ -71,20 +71,15 @@ def and_or(
     stop = partial(const, not needs_all)
     if isinstance(first.type, Const):
         return (rest() or stop()) if first.type.value == needs_all else first
-    before, outer, results = dict(body.variables), body.lines, []
+    before, bindings, results = dict(body.variables), body.bindings, []
 
     def go_on() -> Value | None:
         results.append((rest(), not any(Block("", body.lines.lines).render())))
         return results[0][0]
 
-    with body.inside(outer.add()) as attempt:
+    with body.inside(body.lines.add()) as attempt:
         result = branch(body, first, *((go_on, stop) if needs_all else (stop, go_on)), node)
-    if (
-        results
-        and results[0][1]
-        and (second := results[0][0])
-        and before.keys() == body.variables.keys()
-    ):
+    if results and results[0][1] and (second := results[0][0]) and bindings == body.bindings:
         attempt.lines.clear()
         body.variables = before
         if isinstance(second.type, Const):

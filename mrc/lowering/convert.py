@@ -36,7 +36,7 @@ def tuple_of(parts: list[Value] | tuple[Value, ...]) -> Value:
 def of_type(type_: Type, code: str) -> Value:
     """A value that `code` holds, unless the type says it all."""
     if isinstance(type_, Tuple) and type_.is_static:
-        return tuple_of([of_type(item, "") for item in type_.items])
+        return tuple_of([of_type(item, "") for item in type_.items])._replace(type=type_)
     return Value(type_) if type_.is_static else Value(type_, code)
 
 
@@ -70,7 +70,7 @@ def held(body: "Body", value: Value) -> Value:
 def coerce(body: "Body", value: Value, target: Type) -> str:
     """Code for `value` in the form of `target`, which must hold it."""
     source, kernel = value.type, body.module.kernel
-    if value.whole and value.whole.type.form == target.form:
+    if value.whole and _alike(value.whole.type, target):
         return value.whole.code
     if source == NEVER or (target.is_static and not isinstance(target, Tuple)):
         return "None" if target.is_static else f"{kernel(values.blank)}({body.form(target)})"
@@ -99,6 +99,11 @@ def coerce(body: "Body", value: Value, target: Type) -> str:
         body.may_fail()
         return f"{kernel(arithmetic.signed)}({value.code})"
     return value.code  # a signed int that is not negative, or a container whose site has grown
+
+
+def _alike(a: Type, b: Type) -> bool:
+    families = [[member.family for member in members(type_)] for type_ in (a, b)]
+    return a.form == b.form and families[0] == families[1]
 
 
 def _literal(body: "Body", value: Any, target: Type) -> str:

@@ -31,9 +31,11 @@ def likely_scalars(body: Body, value: Value, is_key: bool) -> Value:
 
     Equal numbers of different types are one key, so a layout has room for only one of those types.
     """
-    if isinstance(value.type, Tuple):
+    if type(value.type) is Tuple:
         return tuple_of([likely_scalars(body, part, is_key) for part in parts_of(value)])
-    if len(members(value.type)) < 2 or not any(each.is_handle for each in members(value.type)):
+    if len(members(value.type)) < 2 or not any(
+        each.form.kind == "handle" for each in members(value.type)
+    ):
         return value
 
     def keep(member: Value) -> Value:

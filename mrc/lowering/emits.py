@@ -42,10 +42,10 @@ def emit(body: Body, key: Value, value: Value = _NONE) -> None:
     module, place = body.module, body.place()
     key, value = likely_scalars(body, key, module.grouped), likely_scalars(body, value, False)
     inference = module.inference
-    inference.emit_sites[place] = None
     grew = [
         inference.learn((*place, part), _emittable(v.type)) for part, v in enumerate((key, value))
     ]
+    inference.emit_sites[place] = None
     if any(grew):
         inference.grew.append(place)
     if not inference.grew:  # otherwise this pass is thrown away, and `pair` may not hold them yet
@@ -90,7 +90,9 @@ def _reserve(body: Body, count: Value = _ONE, *texts: Value) -> None:
 
 @syntax(ast.Yield)
 def _yield(body: Body, node: ast.Yield) -> Value:
-    _give(body, plain(body, evaluate(body, node.value)) if node.value else _NONE)
+    is_json = body.yield_emits and body.module.on_yield
+    given = _with_tuples(node.value) if is_json and node.value else node.value
+    _give(body, plain(body, evaluate(body, given)) if given else _NONE)
     return _NONE
 
 
@@ -115,7 +117,17 @@ def _give(body: Body, value: Value) -> None:
         body.yields.append(body.end(value))
 
 
+def _with_tuples(node: ast.expr) -> ast.expr:
+    """In JSON a list and a tuple are alike, and a tuple keeps the type of each item."""
+    if not isinstance(node, (ast.List, ast.Tuple)) or ast.Starred in map(type, node.elts):
+        return node
+    return ast.copy_location(ast.Tuple(list(map(_with_tuples, node.elts)), node.ctx), node)
+
+
 def emit_yielded(body: Body, pair: Value) -> None:
+    if body.module.on_yield:
+        return body.module.on_yield(body, pair)
+
     def of_member(pair: Value) -> Value:
         if pair.type.python in (tuple, list):
             # A pair of the wrong length fails outside the function, where none of its handlers is.

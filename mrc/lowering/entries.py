@@ -5,17 +5,19 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from mrc.lowering import comparisons, comprehensions, exceptions, library, operations  # noqa: F401
+from mrc.lowering import comprehensions, exceptions, library, operations, patterns  # noqa: F401
 from mrc.lowering.body import Body
 from mrc.lowering.captures import lift
 from mrc.lowering.code import Block, Value, bare
 from mrc.lowering.emits import emit_returned
 from mrc.lowering.lattice import join
 from mrc.lowering.module import Inference, Module
+from mrc.lowering.mrjob import phases
 from mrc.lowering.origin import origin_of
 from mrc.lowering.refusal import Dead, Refusal
 from mrc.lowering.types import NEVER, NONE, Choice, Const, Type
 from mrc_runtime.kernels.forms import Form, tuple_of
+from mrc_runtime.program.derived import Adapted
 from mrc_runtime.program.keys import rank
 
 _MOST_PASSES = 60
@@ -103,4 +105,10 @@ def _write(module: Module, place: tuple[int, str], write: Writer) -> str:
 def call_emitting(body: Body, function: Callable[..., Any], *arguments: Value) -> None:
     """Call a mapper or a reducer, for which `yield` is an emit."""
     body.on_return = emit_returned
-    operations.call(body, lift(body, function), *arguments)
+    call_users(body, function, *arguments)
+
+
+def call_users(body: Body, function: Callable[..., Any], *arguments: Value) -> Value:
+    if isinstance(function, Adapted):
+        function, arguments = function.function, tuple(phases.enter(body, function, arguments))
+    return operations.call(body, lift(body, function), *arguments)

@@ -14,6 +14,7 @@ from mrc.lowering.conditions import branch, test
 from mrc.lowering.convert import parts_of
 from mrc.lowering.flow import meet
 from mrc.lowering.names import assigned, read_names
+from mrc.lowering.order import failures_replayed
 from mrc.lowering.refusal import Dead, Refusal
 from mrc.lowering.registry import syntax
 from mrc.lowering.types import UNBOUND, Object, Tuple, Type
@@ -25,8 +26,21 @@ _BUILTIN = [signal for signal in SIGNALS if issubclass(signal, Exception)]
 
 @syntax(ast.Try)
 def _try(body: Body, node: ast.Try) -> None:
-    if node.finalbody:
-        raise Refusal("M101", "`finally` is not compiled")
+    if not node.finalbody:
+        return _try_except(body, node)
+    exits = body.exits() + len(body.yields)
+    try:
+        with failures_replayed(body):
+            _try_except(body, node) if node.handlers else execute(body, node.body)
+    except Dead:
+        if exits == body.exits() + len(body.yields):
+            raise
+    if exits != body.exits() + len(body.yields):
+        raise Refusal("M101", "a jump or a `yield` out of a `try` with `finally` is not compiled")
+    execute(body, node.finalbody)
+
+
+def _try_except(body: Body, node: ast.Try) -> None:
     inference, place, liveness = body.module.inference, body.place(), body.origin.liveness
     changed = assigned(node.body)
     # A handler may start after any assignment, so each also goes to a variable of one wide type.
@@ -45,24 +59,29 @@ def _try(body: Body, node: ast.Try) -> None:
                 pins[name] = body.store(f"{name}_in_try{node.lineno}", value, types[name])
 
     ends: list[End] = []
+    classes = [_classes(body, handler) for handler in node.handlers]
+    if changed & read_names(filter(None, (handler.type for handler in node.handlers))):
+        raise Refusal("M101", "`except` names a class that the `try` assigns")
     with body.repeated():
         while True:
             types.clear()
             for name in watched:
                 pin(name, entry.get(name, Value(UNBOUND)))
             body.on_assign.append(pin)
+            body.caught.append([s for s in _BUILTIN if issubclass(s, tuple(classes))])
             completed = None
             with body.inside(body.lines.add("try")), suppress(Dead):
                 execute(body, node.body)
                 completed = body.variables
             body.on_assign.pop()
+            body.caught.pop()
             if all(types[name] == inference.types[*place, name] for name in watched):
                 break
             roll_back()
         uncaught = list(_BUILTIN)
-        for handler in node.handlers:
+        for handler, named in zip(node.handlers, classes):
             body.variables = {name: value for name, value in entry.items() if name not in changed}
-            caught = [signal for signal in uncaught if issubclass(signal, _classes(body, handler))]
+            caught = [signal for signal in uncaught if issubclass(signal, named)]
             uncaught = [signal for signal in uncaught if signal not in caught]
             if caught:
                 header = f"except ({', '.join(signal.__name__ for signal in caught)},)"
@@ -79,7 +98,7 @@ def _try(body: Body, node: ast.Try) -> None:
                 body.variables = completed
                 execute(body, node.orelse)
                 ends.append(body.end())
-    meet(body, ends, liveness.after[node])
+    meet(body, ends, liveness.before_finally[node])
 
 
 def _classes(body: Body, handler: ast.ExceptHandler) -> tuple[type, ...]:
@@ -121,31 +140,32 @@ def _or_replay(body: Body, lower: Callable[[], object]) -> None:
 @syntax(ast.Raise)
 def _raise(body: Body, node: ast.Raise) -> None:
     def lower() -> None:
-        raised, arguments = (
-            (node.exc.func, node.exc.args) if isinstance(node.exc, ast.Call) else (node.exc, [])
-        )
+        call = node.exc if isinstance(node.exc, ast.Call) else None
+        raised = call.func if call else node.exc
         signal = evaluate(body, raised).type if raised else None
-        # A message that takes work to make could itself fail, or do something.
-        simple = all(isinstance(argument, ast.Constant) for argument in arguments)
-        plain = simple and not node.cause and not getattr(node.exc, "keywords", None)
-        if (
-            plain
-            and isinstance(signal, Object)
-            and signal.value in _BUILTIN
-            and signal.value is not StopIteration
-        ):
-            body.fail(signal.value)
+        if node.cause or (call and call.keywords) or not isinstance(signal, Object):
+            return
+        if signal.value in _BUILTIN and signal.value is not StopIteration:
+            _after_message(body, call.args if call else [], signal.value)
 
     _or_replay(body, lower)
     body.fail()
 
 
+def _after_message(body: Body, parts: list[ast.expr], signal: type[BaseException]) -> None:
+    """A message is worth making only where a handler may follow, for what making it does."""
+    if body.caught or all(isinstance(part, ast.Constant) for part in parts):
+        for part in parts:
+            evaluate(body, part)
+        body.fail(signal)
+
+
 @syntax(ast.Assert)
 def _assert(body: Body, node: ast.Assert) -> None:
     def failed() -> None:
-        body.fail(AssertionError) if node.msg is None or isinstance(
-            node.msg, ast.Constant
-        ) else body.fail()
+        message = [node.msg] if node.msg else []
+        _or_replay(body, lambda: _after_message(body, message, AssertionError))
+        body.fail()
 
     if __debug__:
         branch(body, test(body, node.test), lambda: None, failed, node.test)

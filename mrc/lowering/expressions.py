@@ -4,6 +4,8 @@ import ast
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
+from inspect import CO_VARARGS
+from types import FunctionType
 from typing import Any
 
 from mrc.lowering import operations, variables
@@ -13,9 +15,10 @@ from mrc.lowering.conditions import test
 from mrc.lowering.convert import const, parts_of, tuple_of
 from mrc.lowering.flow import dispatch
 from mrc.lowering.names import own_nodes
-from mrc.lowering.refusal import Refusal
+from mrc.lowering.order import failures_replayed
+from mrc.lowering.refusal import Refusal, UnknownLength
 from mrc.lowering.registry import method_of, syntax
-from mrc.lowering.types import Const, Generator, Object, Tuple, Type
+from mrc.lowering.types import Const, Generator, Object, Tuple, Type, Union, is_named_tuple
 from mrc.lowering.walk import evaluate
 
 OPERATORS: dict[type, str] = {
@@ -57,15 +60,32 @@ def _constant(body: Body, node: ast.Constant) -> Value:
     return const(node.value)
 
 
-def spread(body: Body, nodes: list[ast.expr]) -> list[Value]:
-    """The values of a display or of arguments, where `*x` must have a length known now."""
+def spread(body: Body, nodes: list[ast.expr], wanted: int | None = None) -> list[Value]:
+    """The values of a display or of arguments. A `*x` must have a length that is known now, or
+    come last and make up the number `wanted`."""
     values: list[Value] = []
     for node in nodes:
-        if isinstance(node, ast.Starred):
-            values += unpack(body, evaluate(body, node.value), None)
-        else:
+        if not isinstance(node, ast.Starred):
             values.append(evaluate(body, node))
+            continue
+        items = evaluate(body, node.value)
+        if wanted is None or wanted < len(values) or node is not nodes[-1]:
+            values += unpack(body, items, None)
+        else:
+            with failures_replayed(body):  # the wrong number is a TypeError
+                values += unpack(body, items, wanted - len(values))
     return values
+
+
+def _arity(callee: Value) -> int | None:
+    """The number of arguments that a function takes, if it takes just one number of them."""
+    function = callee.type.value if isinstance(callee.type, Object) else None
+    if is_named_tuple(function):
+        return len(getattr(function, "_fields"))  # noqa: B009
+    is_plain = isinstance(function, FunctionType) and not function.__defaults__
+    if not is_plain or (code := getattr(function, "__code__")).co_flags & CO_VARARGS:  # noqa: B009
+        return None
+    return int(code.co_argcount)
 
 
 def unpack(body: Body, value: Value, count: int | None) -> tuple[Value, ...]:
@@ -74,8 +94,11 @@ def unpack(body: Body, value: Value, count: int | None) -> tuple[Value, ...]:
     def of_member(value: Value) -> Value:
         if not isinstance(value.type, Tuple):
             return operations.invoke(body, value, "__unpack__", const(count))
-        return value if count in (None, len(value.type.items)) else body.fail(ValueError)
+        fits = count in (None, len(value.type.items))
+        return value._replace(type=Tuple(value.type.items)) if fits else body.fail(ValueError)
 
+    if count is None and isinstance(value.type, Union):
+        raise UnknownLength(value.type)
     return parts_of(dispatch(body, [value], of_member))
 
 
@@ -85,11 +108,6 @@ def plain(body: Body, value: Value) -> Value:
     if isinstance(value.type, Generator) and not body.origin.is_model:
         raise Refusal("M105", "an iterator is stored in another value")
     return value
-
-
-@syntax(ast.Tuple)
-def _tuple(body: Body, node: ast.Tuple) -> Value:
-    return tuple_of([plain(body, value) for value in spread(body, node.elts)])
 
 
 @syntax(ast.BinOp)
@@ -109,7 +127,7 @@ def binary(body: Body, name: str, left: Value, right: Value, in_place: bool = Fa
             return folded
         if in_place and method_of(left.type, f"__i{name}__"):
             return operations.invoke(body, left, f"__i{name}__", right)
-        if in_place and left.type.python in (list, set, dict):
+        if in_place and issubclass(left.type.python, (list, set, dict)):
             raise Refusal("M103", f"this update of a {left.type} is not compiled")
         if left.type.python in _NUMBERS and right.type.python not in _NUMBERS:
             left, right, special = right, left, f"__r{name}__"
@@ -178,11 +196,11 @@ def _call(body: Body, node: ast.Call) -> Value:
         callee, is_method = operations.attribute(body, callee, node.func.attr), False
     if callee.type == Object(zip) and len(node.args) == 1 and isinstance(node.args[0], ast.Starred):
         rows = operations.solid(body, evaluate(body, node.args[0].value))
-        if method_of(rows.type, "__transpose__") and not node.keywords:
+        if not isinstance(rows.type, Tuple) and not node.keywords:
             return operations.invoke(body, rows, "__transpose__")
         arguments = list(unpack(body, rows, None))
     else:
-        arguments = spread(body, node.args)
+        arguments = spread(body, node.args, None if is_method or node.keywords else _arity(callee))
     if any(keyword.arg is None for keyword in node.keywords):
         raise Refusal("M101", "a call with ** is not compiled")
     keywords = {str(keyword.arg): evaluate(body, keyword.value) for keyword in node.keywords}

@@ -4,12 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mrc.analysis.facts import Accumulator
-from mrc.lowering import operations
 from mrc.lowering.body import Body
-from mrc.lowering.captures import lift
 from mrc.lowering.code import Value
 from mrc.lowering.convert import const, held, parts_of, tuple_of
-from mrc.lowering.entries import Lowering, call_emitting, lower
+from mrc.lowering.entries import Lowering, call_emitting, call_users, lower
 from mrc.lowering.library.integers import bounds, integer, is_integer
 from mrc.lowering.library.iteration import COMPENSATED
 from mrc.lowering.library.numbers import as_float
@@ -30,6 +28,7 @@ from mrc.lowering.types import (
 )
 from mrc_runtime.kernels import forms, pairs, totals
 from mrc_runtime.kernels.totals import Total
+from mrc_runtime.program.derived import Adapted
 
 # Terms up to this size cannot overflow 64 bits in fewer than 2**47 pairs.
 _SMALL_TERM = 1 << 16
@@ -58,7 +57,7 @@ def lower_terms(
             raise Refusal("M103", "the values hold lists")
         key = stored_key(body, pair[0], "key")
         value = body.keep(pair[1], "value")
-        given = parts_of(operations.call(body, lift(body, terms), key, value))
+        given = parts_of(call_users(body, terms, key, value))
         flat: list[Value] = []
         found.clear()
         groups.clear()
@@ -76,7 +75,10 @@ def lower_terms(
     lowering = lower([{"terms_of(key, value)": write}])
     if lowering.tables or lowering.counters or not groups and accumulators:
         raise Refusal("M104", "the terms read a table, count, or always fail")
-    return Terms(lowering, tuple(found), tuple(groups))
+    lowered = Terms(lowering, tuple(found), tuple(groups))
+    if isinstance(terms, Adapted) and terms.adapter.sorts_values and lowered.ordered:
+        raise Refusal("M103", "SORT_VALUES changes the order in which floats are folded")
+    return lowered
 
 
 def _has_container(type_: Type) -> bool:

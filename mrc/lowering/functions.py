@@ -7,7 +7,7 @@ from contextlib import suppress
 from inspect import Parameter
 from typing import NamedTuple
 
-from mrc.lowering import variables
+from mrc.lowering import expressions, recursion, variables
 from mrc.lowering.body import Body, End, Reach
 from mrc.lowering.captures import lift
 from mrc.lowering.code import Block, Value, bare
@@ -19,7 +19,7 @@ from mrc.lowering.types import NEVER, Generator, Type
 from mrc.lowering.walk import evaluate, execute
 from mrc_runtime.jit.source import definition_of
 
-_DEEPEST = 24
+_DEEPEST = 40
 
 
 class Lowered(NamedTuple):
@@ -37,13 +37,17 @@ def call_function(
     keywords: Mapping[str, Value],
     captured: Mapping[str, Value] | None = None,
 ) -> Value:
-    if len(body.context) > 2 * _DEEPEST or (origin in body.context and not origin.is_model):
-        raise Refusal("M102", f"`{origin.name}` is recursive")
+    if len(body.context) > 2 * _DEEPEST:
+        raise Refusal("M106", "calls are nested too deeply")
     bound = bind_arguments(body, origin, arguments, keywords)
     bound = {name: variables.to_keep(body, name, value, origin) for name, value in bound.items()}
     bound |= captured or {}
+    if origin in body.context and not origin.is_model:
+        return recursion.call_itself(body, origin, bound)
+    if is_recursive := recursion.is_recursive(origin):
+        bound = recursion.widened(body, body.place(origin), bound)
     module = body.module
-    failures, emits, writes = module.failures, module.emits, module.writes
+    failures, emits, writes, whiles = module.failures, module.emits, module.writes, module.whiles
     types = {name: value.type for name, value in bound.items()}
     lowered = _lower_function(body, origin, types)
     name = module.define(origin.name, lowered.source)
@@ -61,13 +65,16 @@ def call_function(
             is_users=not origin.is_model,
             unordered=lowered.unordered,
             writes=module.writes > writes,
+            may_not_end=module.whiles > whiles,
         )
         return tuple_of(passed)._replace(type=type_)
-    return body.keep(lowered.result, f"{name}({', '.join(bare(value.code) for value in passed)})")
+    module.fails_after_emit |= is_recursive and module.emits > emits
+    codes = ["0"] * is_recursive + [bare(value.code) for value in passed]
+    return body.keep(lowered.result, f"{name}({', '.join(codes)})")
 
 
 def _lower_function(caller: Body, origin: Origin, parameters: Mapping[str, Type]) -> Lowered:
-    body = Body(caller.module, origin, (*caller.place(), origin))
+    body = Body(caller.module, origin, caller.place(origin))
     if caller.on_return and caller.is_entry and not origin.is_model:
         body.yield_emits, body.on_return = True, caller.on_return
     taken = [
@@ -78,10 +85,15 @@ def _lower_function(caller: Body, origin: Origin, parameters: Mapping[str, Type]
             body, name, of_type(type_, "" if type_.is_static else body.name_for(name, type_))
         )
     is_generator = origin.yields and not body.yield_emits
+    if is_recursive := recursion.is_recursive(origin):
+        taken.insert(0, recursion.DEPTH)
+        recursion.guard(body)
     with suppress(Dead):
         execute(body, origin.statements)
         body.returns.append(body.end())
     result = join(*(end.result.type for end in (body.yields if is_generator else body.returns)))
+    if is_recursive:
+        result = recursion.learn(body, (body.context, "return"), result)
     for end in body.returns:
         _leave(body, end, "return", NEVER if is_generator else result)
     for end in body.yields:
@@ -113,7 +125,7 @@ def bind_arguments(
     bound = {}
     for name, parameter in signature.parameters.items():
         if parameter.kind is Parameter.VAR_POSITIONAL:
-            bound[name] = tuple_of(given.get(name, ()))
+            bound[name] = tuple_of([expressions.plain(body, v) for v in given.get(name, ())])
         else:
             bound[name] = given[name] if name in given else _default(body, origin, parameter)
     return bound

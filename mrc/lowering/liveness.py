@@ -14,10 +14,23 @@ class _Exits(NamedTuple):
     on_raise: Names = frozenset()
 
 
+def evaluated_by(statement: ast.AST) -> list[ast.AST]:
+    """The parts of a statement that are not in a suite of its own."""
+    if isinstance(statement, ast.FunctionDef):
+        return [statement]
+    if isinstance(statement, ast.Match):
+        return [statement.subject, *filter(None, (case.guard for case in statement.cases))]
+    suites = (ast.stmt, ast.ExceptHandler)
+    parts = [part for part in ast.iter_child_nodes(statement) if not isinstance(part, suites)]
+    return [statement] if isinstance(statement, ast.AugAssign) else parts
+
+
 class Liveness:
     def __init__(self, statements: list[ast.stmt]) -> None:
         self.after: dict[ast.AST, Names] = {}  # each statement
         self.within: dict[ast.AST, Names] = {}  # at a loop's head; at the handlers of a `try`
+        self.before_finally: dict[ast.AST, Names] = {}
+        self.following: dict[ast.AST, Names] = {}  # once a statement's own parts are evaluated
         # A nested function can be called, and read its variables, at any later point.
         functions = (
             n for n in own_nodes(statements) if isinstance(n, (ast.FunctionDef, ast.Lambda))
@@ -31,17 +44,20 @@ class Liveness:
     def _suite(self, statements: list[ast.stmt], live: Names, exits: _Exits) -> Names:
         for statement in reversed(statements):
             self.after[statement] = live | self._always
-            live = self._before(statement, live, exits) | exits.on_raise
+            following = self._following(statement, live, exits) | exits.on_raise
+            self.following[statement] = following
+            live = following | read_names(evaluated_by(statement))
         return live
 
-    def _before(self, node: ast.stmt, live: Names, exits: _Exits) -> Names:
+    def _following(self, node: ast.stmt, live: Names, exits: _Exits) -> Names:
         match node:
-            case ast.If(test, then, otherwise):
-                arms = self._suite(then, live, exits) | self._suite(otherwise, live, exits)
-                return arms | read_names([test])
+            case ast.If(_, then, otherwise):
+                return self._suite(then, live, exits) | self._suite(otherwise, live, exits)
             case ast.For() | ast.While():
                 return self._loop(node, live, exits)
-            case ast.Try(body, handlers, otherwise):
+            case ast.Try(body, handlers, otherwise, final):
+                live = self._suite(final, live, exits)
+                self.before_finally[node] = live | self._always
                 caught = frozenset().union(
                     *(
                         self._suite(h.body, live, exits) | read_names(filter(None, [h.type]))
@@ -51,19 +67,17 @@ class Liveness:
                 self.within[node] = caught | self._always
                 guarded = exits._replace(on_raise=exits.on_raise | caught)
                 return self._suite(body, self._suite(otherwise, live, exits), guarded)
-            case ast.Match(subject, cases):
-                for case in cases:
-                    self._suite(case.body, self.after[node], exits)
-                return live | exits.on_break | exits.on_continue | read_names([subject, *cases])
+            case ast.Match(_, cases):
+                return live.union(*(self._suite(case.body, live, exits) for case in cases))
             case ast.Continue():
                 return exits.on_continue
             case ast.Break():
                 return exits.on_break
             case ast.Return() | ast.Raise():
-                return frozenset(read_names([node]))
+                return frozenset()
             case ast.Assign(targets):
-                return live - assigned(targets) | read_names([node])
-        return live | read_names([node])
+                return live - assigned(targets)
+        return live
 
     def _loop(self, node: ast.For | ast.While, live: Names, exits: _Exits) -> Names:
         tested = read_names([node.test] if isinstance(node, ast.While) else [node.target])
@@ -75,4 +89,4 @@ class Liveness:
                 break
             head |= wider
         self.within[node] = head | self._always
-        return head | read_names([node.iter]) if isinstance(node, ast.For) else head
+        return head

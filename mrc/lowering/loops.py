@@ -70,6 +70,7 @@ def each(
         def run() -> None:
             body.module.emits += kind.emits
             body.module.writes += kind.writes
+            body.module.whiles += kind.may_not_end
             if kind.may_fail:
                 body.may_fail()
             if kind.item == NEVER:
@@ -119,6 +120,7 @@ def _while(body: Body, node: ast.While) -> None:
         branch(body, test(body, node.test), lambda: None, finish, node.test)
         execute(body, node.body)
 
+    body.module.whiles += 1
     with body.repeated():
         changed = assigned([node.test, *node.body])
         loop = _settle(body, changed, liveness.within[node], lambda: ("while True", run))

@@ -4,7 +4,7 @@ import ast
 import re
 import sys
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,6 +13,7 @@ from mrc.lowering.refusal import Refusal
 from mrc.lowering.types import NEVER, Site, Type
 from mrc_runtime.kernels.forms import Form
 
+ITSELF = "\0"  # in the source of a function, for its own name
 _BUDGET = 200_000  # expressions lowered, retries included
 
 
@@ -26,6 +27,7 @@ class Inference:
     growths: Counter[Hashable] = field(default_factory=Counter)
     emit_sites: dict[Hashable, None] = field(default_factory=dict)
     tables: dict[int, tuple[Any, Type]] = field(default_factory=dict)  # captured, by their id
+    captured: list[Any] = field(default_factory=list)  # kept, so that those ids stay theirs
     counters: list[str] = field(default_factory=list)
     steps: int = 0
 
@@ -63,9 +65,11 @@ class Module:
         self.functions: dict[str, str] = {}  # source without its name: name
         self.names: set[str] = set()  # of all variables and functions so far
         self.line_types: dict[tuple[str, int], dict[str, Type]] = {}
-        self.failures = self.emits = self.writes = 0  # how many of each were written
+        self.failures = self.emits = self.writes = self.whiles = 0  # how many of each were written
         self.emitters: list[tuple[object, ast.AST, Type]] = []  # each emit's body, node and key
         self.fails_after_emit = False
+        self.on_yield: Callable[[Any, Any], None] | None = None  # of an mrjob method, for its pairs
+        self.reads_protocol = False  # it is an mrjob program's first mapper
 
     def kernel(self, function: Any) -> str:
         """The name by which generated code reaches a kernel, a class or an intrinsic."""
@@ -104,7 +108,10 @@ class Module:
     def source(self, roots: list[str]) -> tuple[list[str], str]:
         """The imports, and the code of `roots` with all that they use. Trials leave more behind."""
         defined = {name: f"{name} = {source}" for source, name in self.constants.items()}
-        defined |= {name: f"\n\ndef {name}{rest}" for rest, name in self.functions.items()}
+        defined |= {
+            name: f"\n\ndef {name}{rest.replace(ITSELF, name)}"
+            for rest, name in self.functions.items()
+        }
         used, pending = set(), list(roots)
         while pending:
             for word in set(re.findall(r"\w+", pending.pop())) - used:

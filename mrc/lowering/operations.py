@@ -1,6 +1,7 @@
 """Calling anything, and Python's protocols, through the allow-list."""
 
 import inspect
+from collections import namedtuple
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
@@ -16,7 +17,18 @@ from mrc.lowering.flow import dispatch
 from mrc.lowering.origin import origin_of
 from mrc.lowering.refusal import Refusal
 from mrc.lowering.registry import FUNCTIONS, Rule, method_of
-from mrc.lowering.types import Const, Generator, LazyList, Object, Tuple, Type, Union
+from mrc.lowering.types import (
+    Const,
+    Container,
+    Generator,
+    LazyList,
+    Object,
+    Tuple,
+    Type,
+    Union,
+    Walk,
+    is_named_tuple,
+)
 from mrc_runtime.program.loading import is_library
 from mrc_runtime.program.plain import identity
 
@@ -66,6 +78,8 @@ def call_with(body: Body, callee: Value, arguments: Sequence[Value], keywords: K
             return call_method(body, callee._replace(type=receiver), name, arguments, keywords)
         case Object(function):
             return _call_object(body, function, arguments, keywords)
+    if method_of(callee.type, "__call__"):
+        return call_method(body, callee, "__call__", arguments, keywords)
     raise Refusal("M102", f"a {callee.type} is called")
 
 
@@ -79,8 +93,12 @@ def _call_object(
         function is identity or not is_library(function.__module__)
     ):
         return functions.call_function(body, origin_of(function), arguments, keywords)
-    if body.origin.is_model and getattr(function, "__module__", "").startswith(__package__):
+    if body.origin.is_model and str(getattr(function, "__module__", "")).startswith(__package__):
         return model(body, function, *arguments, **keywords)
+    if is_named_tuple(function):
+        return builtin(body, namedtuple, Value(Object(function)), *arguments, **keywords)
+    if rule := FUNCTIONS.get(type(function).__call__):  # of an `itemgetter`
+        return _apply(body, rule, name, None, [Value(Object(function)), *arguments], keywords)
     if isinstance(function, MethodType):
         return _call_object(
             body, function.__func__, [lift(body, function.__self__), *arguments], keywords
@@ -197,6 +215,8 @@ def attribute(body: Body, owner: Value, name: str) -> Value:
         return _apply(body, rule, name, None, [owner], {})
     if not isinstance(owner.type, Object):
         owner = solid(body, owner)
+        if method_of(owner.type, "__field__"):
+            return invoke(body, owner, "__field__", const(name))
         if method_of(owner.type, name) is None:
             raise Refusal("M103", f"the attribute `{name}` of a {owner.type} is not compiled")
         return Value(Bound(owner.type, name), owner.code)
@@ -245,8 +265,15 @@ def solid(body: Body, value: Value) -> Value:
     return builtin(body, list, iterate(body, value))
 
 
+def _never_changes(type_: Type) -> bool:
+    is_unwritten = isinstance(type_, Container) and not type_.site.written
+    return is_unwritten or type_.python in (tuple, str, bytes) or type_.is_handle
+
+
 def iterate(body: Body, value: Value) -> Value:
     """The loop over a value's items, whose type is a `Generator`."""
+    if isinstance(value.type, Walk):
+        return iterate(body, parts_of(value)[0])
     if isinstance(value.type, Generator):
         return value._replace(type=Generator(**vars(value.type)))
     if isinstance(value.type, Union):
@@ -254,7 +281,7 @@ def iterate(body: Body, value: Value) -> Value:
         if len(usable) == 1:
             body.fail_if(f"not {is_member(value, usable[0])}")
             value = narrow(value, usable[0])
-        elif not all(member.python in (tuple, str) or member.is_handle for member in usable):
+        elif not all(map(_never_changes, usable)):
             raise Refusal("M103", f"a loop over a {value.type} is not compiled")
         else:  # none can change, so a copy will do
             value = dispatch(body, [value], lambda member: builtin(body, list, member))

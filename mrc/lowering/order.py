@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from mrc.lowering import variables
 from mrc.lowering.body import Body
 from mrc.lowering.code import Value
 from mrc.lowering.names import assigned, bindings, own_nodes, read_names, reads
 from mrc.lowering.refusal import Dead, Refusal
 from mrc.lowering.types import Generator, Type, children, members
-from mrc.lowering.variables import read_late
 
 
 def refusal() -> Refusal:
@@ -21,6 +21,11 @@ def accepted(loop: Value) -> Value:
     """The same loop, for a use that comes to the same in any order."""
     assert isinstance(loop.type, Generator)
     return loop._replace(type=replace(loop.type, unordered=False))
+
+
+def unsettled(loop: Value) -> Value:
+    assert isinstance(loop.type, Generator)
+    return loop._replace(type=replace(loop.type, unordered=True))
 
 
 def is_exact(type_: Type) -> bool:
@@ -67,8 +72,8 @@ def in_any_order(body: Body, loop: ast.For, items: Generator) -> Iterator[None]:
     if module.writes > writes or (made and not _emits_commute(body, loop, items, made)):
         raise refusal()
     ends = [end.variables for end in body.loops[-1].continues] if body.loops[-1] else []
-    for variables in ends if ended else [*ends, body.variables]:
-        if any(n not in variables or variables[n].type.python is not int for n in carried):
+    for end in ends if ended else [*ends, body.variables]:
+        if any(n not in end or end[n].type.python is not int for n in carried):
             raise refusal()
     if ended:
         raise ended
@@ -84,7 +89,7 @@ def _is_tally(body: Body, loop: ast.For, name: str) -> bool:
     return (
         all(node in updates for n, node in bindings([loop.target, *loop.body]) if n == name)
         and all(node in updates.values() for n, node in reads(loop.body) if n == name)
-        and name not in read_late(body.origin, loop)
+        and name not in variables.read_late(body.origin, loop)
     )
 
 
@@ -100,7 +105,7 @@ def _emits_commute(
     keys, values = ([pair[part] for pair in pairs if pair] for part in (0, 1))
     changed = assigned([loop.target, *loop.body])
     if len({*map(ast.dump, values)}) == 1:
-        if not changed & (read_names(values) | read_late(body.origin, values[0])):
+        if not changed & (read_names(values) | variables.read_late(body.origin, values[0])):
             return True
     parts = keys[0].elts if isinstance(keys[0], ast.Tuple) else keys[:1]
     named = {part.id for part in parts if isinstance(part, ast.Name)}

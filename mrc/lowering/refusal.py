@@ -16,5 +16,10 @@ class Refusal(Exception):
         self.span: Span | None = None  # of the innermost of the user's code, once that is known
 
 
+class UnknownLength(Refusal):
+    def __init__(self, of: object) -> None:
+        super().__init__("M103", f"the length of this {of} is not known while compiling")
+
+
 class Dead(Exception):
     """Control cannot pass the code that was just written: it returned, jumped or raised."""

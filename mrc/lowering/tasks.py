@@ -11,6 +11,9 @@ from mrc.lowering.entries import Lowering, call_emitting, lower
 from mrc.lowering.given import read_pair
 from mrc.lowering.lattice import join
 from mrc.lowering.library.records import Found, Run, read_record
+from mrc.lowering.mrjob.phases import read_line
+from mrc.lowering.operations import builtin
+from mrc.lowering.refusal import Refusal
 from mrc.lowering.types import (
     INT,
     INT_MAX,
@@ -38,6 +41,8 @@ def lower_mapper(mapper: Function, shapes: Sequence[Shape], grouped: bool) -> Lo
     def write(shape: Shape, body: Body) -> None:
         if shape.pair:
             return call_emitting(body, mapper, *read_pair(body, shape, Value(Found(), "found")))
+        if shape.protocol:
+            return call_emitting(body, mapper, *read_line(body, shape, Value(Found(), "found")))
         value = read_record(body, shape, Value(Found(), "found"))
         call_emitting(body, mapper, Value(_KEY, "key"), value)
 
@@ -49,11 +54,17 @@ def lower_mapper(mapper: Function, shapes: Sequence[Shape], grouped: bool) -> Lo
 def lower_reducer(reducer: Function, pair: tuple[Type, Type]) -> Lowering:
     """`reduce_run(run)`, over the pairs of one key."""
 
-    def write(body: Body) -> None:
+    def write(as_list: bool, body: Body) -> None:
         key = stored_key(body, pair[0], body.code(pairs.load_field, "PAIR.key", "run.start"))
-        call_emitting(body, reducer, key, Value(Run(stored(body, pair[1], "value")), "run"))
+        values = Value(Run(stored(body, pair[1], "value")), "run")
+        call_emitting(body, reducer, key, builtin(body, list, values) if as_list else values)
 
-    return lower([{"reduce_run(run)": write}])
+    try:
+        return lower([{"reduce_run(run)": partial(write, False)}])
+    except Refusal as refusal:  # it may sort, change or emit its values, which are a list
+        if refusal.code not in ("M103", "M105"):
+            raise
+        return lower([{"reduce_run(run)": partial(write, True)}])
 
 
 def stored_key(body: Body, type_: Type, code: str) -> Value:

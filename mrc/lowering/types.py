@@ -2,6 +2,7 @@
 
 import collections
 from dataclasses import dataclass, field
+from types import FunctionType
 from typing import Any, ClassVar
 
 from mrc.lowering.refusal import Refusal
@@ -134,6 +135,38 @@ class Tuple(Type):
         if len(self.items) > 4 and len({str(item) for item in self.items}) == 1:
             return f"tuple[{len(self.items)} x {self.items[0]}]"
         return f"tuple[{', '.join(map(str, self.items))}]"
+
+
+@dataclass(frozen=True)
+class Named(Tuple):
+    """A named tuple. A pair cannot hold one, since it would come back as a plain tuple."""
+
+    class_: type
+
+    @property
+    def python(self) -> Any:  # type: ignore[override]
+        return self.class_
+
+    @property
+    def family(self) -> object:
+        return self.class_
+
+    def __str__(self) -> str:
+        return self.class_.__name__
+
+
+def is_named_tuple(kind: object) -> bool:
+    """Whether it is a class that `namedtuple` made, with no method added."""
+    return (
+        isinstance(kind, type)
+        and kind.__bases__ == (tuple,)
+        and hasattr(kind, "_field_defaults")
+        and all(
+            member.__code__.co_filename in (collections.__file__, "<string>")
+            for member in vars(kind).values()
+            if isinstance(member, FunctionType)
+        )
+    )
 
 
 @dataclass(frozen=True)
@@ -292,6 +325,7 @@ class Generator(Type):
     is_users: bool = False  # CPython has a real generator here, not some other iterator
     unordered: bool = False  # it walks a set, so CPython's order is another
     writes: bool = False  # to a container or a counter
+    may_not_end: bool = False
 
     def __str__(self) -> str:
         return f"iterator[{self.item}]"
@@ -313,6 +347,14 @@ class LazyList(Generator):
 
     def __str__(self) -> str:
         return f"list[{self.item}]"
+
+
+@dataclass(frozen=True)
+class Walk(Generator):
+    """`iter(sequence)`, before its first item. Its one argument is the sequence."""
+
+    def __str__(self) -> str:
+        return "iterator"
 
 
 NEVER, BOOL, INT, FLOAT, TEXT, BYTES = Never(), Bool(), Int(), Float(), Text(), Bytes()

@@ -10,6 +10,7 @@ from mrc.lowering.captures import lift
 from mrc.lowering.code import Value
 from mrc.lowering.convert import is_member, narrow, tuple_of
 from mrc.lowering.lattice import join
+from mrc.lowering.liveness import evaluated_by
 from mrc.lowering.names import SCOPES, assigned, bindings, free_names, own_nodes, read_names, reads
 from mrc.lowering.origin import Origin
 from mrc.lowering.refusal import Refusal
@@ -109,6 +110,7 @@ def assign(body: Body, name: str, value: Value) -> None:
 
 def bind(body: Body, name: str, stored: Value) -> None:
     body.variables[name] = stored
+    body.bindings += 1
     for notify in body.on_assign:
         notify(name, stored)
     if span := body.origin.span(body.node):
@@ -119,61 +121,69 @@ def to_keep(body: Body, name: str, value: Value, origin: Origin | None = None) -
     """`value`, fit to be bound to `name`. A generator here starts afresh each time it is looped
     over, so it is right only if that happens once, on the variables it was made with."""
     origin = origin or body.origin
-    if not isinstance(value.type, Generator) or _used_once(origin, name):
+    if not isinstance(value.type, Generator):
         return value
     if isinstance(value.type, LazyList):
-        return value if value.type.stays_lazy(origin, name) else operations.solid(body, value)
+        return value if _used_once(origin, name) else operations.solid(body, value)
     if origin.is_model:
         return value
-    raise Refusal(
-        "M105", f"the iterator in `{name}` may be used twice, or after its variables change"
-    )
+    if _may_go_stale(origin, name):
+        raise Refusal("M105", f"the iterator in `{name}` reads variables that change after it")
+    if _used_once(origin, name):
+        return value
+    with body.apart(name):
+        return operations.invoke(body, value, "__cursor__")
 
 
 def _used_once(origin: Origin, name: str) -> bool:
-    statements = origin.statements
-    uses = [node for each, node in reads(statements) if each == name]
-    sources = [node for each, node in bindings(statements) if each == name]
-    if len(uses) > 1 or len(sources) > 1 or any(isinstance(use, SCOPES) for use in uses):
+    """Whether no read of the variable can follow another, unless it was assigned in between."""
+    liveness = origin.liveness
+    if any(n == name and isinstance(use, SCOPES) for n, use in reads(origin.statements)):
         return False
-    for loop in own_nodes(statements):
-        repeated = (
-            [*loop.body, *([loop.test] if isinstance(loop, ast.While) else [])]
-            if isinstance(loop, _LOOPS)
-            else []
-        )
-        if name in read_names(repeated) and name not in assigned(repeated):
+    for statement, following in liveness.following.items():
+        uses = sum(n == name for n, _ in reads(evaluated_by(statement)))
+        if uses > 1 or (uses and name in following):
             return False
+    # One that is carried round a loop, or into a handler, would need a type that others join.
+    return not any(
+        name in live and name in assigned([statement])
+        for statement, live in liveness.within.items()
+    )
+
+
+def _may_go_stale(origin: Origin, name: str) -> bool:
+    statements = origin.statements
+    sources = {node for each, node in bindings(statements) if each == name}
     for statement in own_nodes(statements):
-        if isinstance(statement, ast.stmt) and set(sources) & set(ast.iter_child_nodes(statement)):
-            later = {
-                n
-                for n, node in bindings(statements)
-                if getattr(node, "lineno", 0) >= statement.lineno
-            }
-            if later & read_late(origin, statement) or name in origin.liveness.within.get(
-                statement, ()
+        if isinstance(statement, ast.stmt) and sources & set(ast.iter_child_nodes(statement)):
+            late = read_late(origin, statement)
+            loops = [
+                loop
+                for loop in own_nodes(statements)
+                if isinstance(loop, _LOOPS) and statement in own_nodes(loop.body)
+                if name in origin.liveness.within[loop]
+            ]
+            first = min(each.lineno for each in (statement, *loops))
+            if any(
+                n in late and getattr(at, "lineno", 0) >= first for n, at in bindings(statements)
             ):
-                return False
-    return not (sources and any(name in live for live in _loop_heads(origin, sources[0])))
-
-
-def _loop_heads(origin: Origin, inner: ast.AST) -> list[frozenset[str]]:
-    loops = (node for node in own_nodes(origin.statements) if isinstance(node, _LOOPS))
-    return [
-        origin.liveness.within.get(loop, frozenset())
-        for loop in loops
-        if inner in own_nodes(loop.body)
-    ]
+                return True
+    return False
 
 
 def read_late(origin: Origin, node: ast.AST) -> set[str]:
     """The variables that a lazy value made by `node` may read when it is used, not when made."""
     lazy = [each for each in ast.walk(node) if isinstance(each, (ast.Lambda, ast.GeneratorExp))]
     named = read_names([node])
-    for each in own_nodes(origin.statements):
-        function = each.value if isinstance(each, ast.Assign) else each
-        if isinstance(function, (ast.FunctionDef, ast.Lambda)) and assigned([each]) & named:
-            lazy.append(function)  # type: ignore[arg-type]
-            named |= free_names(function)
-    return set().union(*map(free_names, lazy))
+    late: set[str] = set().union(*map(free_names, lazy))
+    functions = [
+        (assigned([each]), free_names(function))
+        for each in own_nodes(origin.statements)
+        if isinstance(
+            function := each.value if isinstance(each, ast.Assign) else each,
+            (ast.FunctionDef, ast.Lambda),
+        )
+    ]
+    for _ in functions:  # one may call another, in any order
+        late |= set().union(*(free for names, free in functions if names & (named | late)))
+    return late

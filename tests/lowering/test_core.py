@@ -1,18 +1,8 @@
 """Statements, control flow and calls mean what they mean in CPython."""
 
-import numpy as np
 import pytest
 
-from differential import agree
-
-NUMBERS = np.array([(a, b) for a in (-7, -1, 0, 1, 2, 5, 12) for b in (-3, 0, 1, 4, 9)])
-
-
-def over_pairs(body, **options):
-    lines = "".join(f"    {line}\n" for line in body.strip("\n").splitlines())
-    source = f"def mapper(index, row):\n    a, b = row\n{lines}job = mrc.Job(mapper, input=mrc.Records())"
-    return agree(source, NUMBERS, **options)
-
+from snippets import is_refused, over_pairs
 
 CASES = {
     "a variable keeps its exact type": """
@@ -90,7 +80,7 @@ def countdown(n):
 for position, n in enumerate(countdown(a), 1):
     yield position, n
 yield from ((i, j) for i in range(b) for j in range(i) if (i + j) % 3 == 0)
-yield "sums", (sum(countdown(b)), [x * x for x in countdown(a)], any(x > 4 for x in row))
+yield "sums", (sum(countdown(b)), [x * x for x in countdown(a)], any(x > 4 for x in record))
 """,
     "lists are shared, not copied": """
 xs = [a]
@@ -98,7 +88,7 @@ ys = xs
 ys.append(0.5 if b else "text")
 grid = [[0] * 3 for _ in range(2)]
 grid[b % 2][a % 3] += 1
-first, *rest = xs + [] if False else xs
+first, *rest = xs + []
 emit(xs, (grid, first, rest, xs[::-1]))
 xs[0] = None
 """,
@@ -109,6 +99,29 @@ emit(a in (1, 2, 12), b not in [0, 4])
 emit((a, b) < (b, a), (a, 1.0) == (b, 1))
 if (c := a * b) > 3:
     emit(c)
+""",
+    "match": """
+match record if b else [a, 1, 2] if a else None:
+    case (0 | 1, y) if y > 1:
+        emit("guarded", y)
+    case [first, *rest] if first > 2:
+        emit("star", len(rest))
+    case None:
+        emit("none")
+    case (int(x), -3) as whole:
+        emit("class", x + len(whole))
+""",
+    "finally, del, and := under a test": """
+x = 0
+try:
+    q = a // b
+except ZeroDivisionError:
+    q = None
+finally:
+    del a
+if b and (x := 1):
+    pass
+emit(q, x)
 """,
     "wide hashes keep their low bits": """
 h = 14695981039346656037
@@ -138,14 +151,24 @@ def test_a_failing_record_is_replayed_alone_and_in_its_place():
     assert seen.stats["records"]["interpreted"] == 5
 
 
+def test_a_function_may_call_itself():
+    before = """
+def halves(n, total=0):
+    return total if n < 1 else halves(n // 2, total + n / 2)
+def depth(n):
+    return depth(n - 1) + 1 if n > 0 else 0
+"""
+    seen = over_pairs("emit(halves(a), depth(b * 30))", before=before, replays=7)
+    assert seen.stats["records"]["interpreted"] == 7
+    assert over_pairs("emit(depth(a * 1000))", before=before).failure[0] == "RecursionError"
+
+
 @pytest.mark.parametrize(
     "body",
     [
-        "squares = (x * x for x in row)\nemit(sum(squares), sum(squares))",
-        "scaled = (x * b for x in row)\nb = 3\nemit(sum(scaled))",
-        "for x in (y + b for y in row):\n    b += 1\n    emit(x)",
         "def depth(n):\n    return 0 if n <= 0 else depth(n - 1) + 1\nemit(depth(a))",
+        "for n in record:\n    try:\n        continue\n    finally:\n        emit(n)",
     ],
 )
-def test_what_would_differ_is_left_to_cpython(body):
-    assert over_pairs(body, compiles=False).stats["records"]["compiled"] == 0
+def test_what_would_differ_is_refused(body):
+    assert is_refused(over_pairs(body, compiles=False))

@@ -14,11 +14,13 @@ from mrc.lowering.convert import const, tuple_of
 from mrc.lowering.expressions import plain, unpack
 from mrc.lowering.flow import dispatch
 from mrc.lowering.library import tables
+from mrc.lowering.library.iteration import Missing
+from mrc.lowering.library.sequences import is_item
 from mrc.lowering.library.tables import ITEMS, KEYS, VALUES, entries, kind_of, put
 from mrc.lowering.loops import each
 from mrc.lowering.refusal import Refusal
 from mrc.lowering.registry import function, method, method_of, primitives, syntax
-from mrc.lowering.types import NONE, DefaultDict, Dict, Object, Type
+from mrc.lowering.types import NONE, Counter, DefaultDict, Dict, Object, Type
 from mrc.lowering.variables import Closure
 from mrc.lowering.walk import evaluate
 from mrc_runtime.kernels import tables as kernels
@@ -27,10 +29,6 @@ _NOTHING, _NONE = tuple_of([]), const(None)
 find, find_or_add, value_at, remove_at = primitives(
     tables.find, tables.find_or_add, tables.value_at, tables.remove_at
 )
-
-
-class _Missing:
-    pass
 
 
 @dataclass(frozen=True)
@@ -138,10 +136,10 @@ def _set_default(table: Any, key: Any, default: Any = None, /) -> Any:
 
 
 @method(Dict, "pop", model=True)
-def _pop(table: Any, key: Any, default: Any = _Missing, /) -> Any:
+def _pop(table: Any, key: Any, default: Any = Missing, /) -> Any:
     position = find(table, key)
     if position < 0:
-        if default is _Missing:
+        if default is Missing:
             raise KeyError
         return default
     value = value_at(table, position)
@@ -168,7 +166,8 @@ def _pop_item(body: Body, table: Value) -> Value:
 @method(Dict, "__compare__")
 def _compare(body: Body, left: Value, right: Value, how: Value) -> Value:
     symbol = operations.constant_of(how.type)
-    if symbol not in ("==", "!=") or not isinstance(right.type, Dict):
+    are_counters = isinstance(left.type, Counter) and isinstance(right.type, Counter)
+    if symbol not in ("==", "!=") or not isinstance(right.type, Dict) or are_counters:
         raise Refusal("M103", f"`{left.type} {symbol} {right.type}` is not compiled")
     same = operations.model(body, _equal, left, right)
     return same if symbol == "==" else negate(same)
@@ -209,7 +208,7 @@ def _has_item(table: Any, pair: Any) -> bool:
     if not isinstance(pair, tuple) or len(pair) != 2:
         return False
     position = find(table, pair[0])
-    return position >= 0 and (value_at(table, position),) == (pair[1],)
+    return position >= 0 and is_item(value_at(table, position), pair[1])
 
 
 def _as_set(name: str, body: Body, view: Value, other: Value) -> Value:

@@ -1,17 +1,15 @@
 """Integer arithmetic. A check is left out only where the operands' ranges prove it idle."""
 
-import ast
 import operator
 from collections.abc import Callable
 
 from mrc.lowering.body import Body
 from mrc.lowering.code import Value
 from mrc.lowering.convert import coerce, const, held
-from mrc.lowering.expressions import OPERATORS, SHORTCUTS, binary
-from mrc.lowering.names import own_nodes
-from mrc.lowering.refusal import Dead, Refusal
+from mrc.lowering.expressions import binary
+from mrc.lowering.refusal import Refusal
+from mrc.lowering.registry import method_of
 from mrc.lowering.types import FLOAT, INT, INT_MAX, INT_MIN, UINT_MAX, Bool, Const, Int, general
-from mrc.lowering.walk import evaluate
 from mrc_runtime.jit import intrinsics
 from mrc_runtime.kernels import arithmetic
 
@@ -48,6 +46,8 @@ def integer(body: Body, value: Value) -> Value:
 
 def signed(body: Body, value: Value) -> Value:
     """An index, a count or an operand, as a signed run-time int."""
+    if rule := method_of(value.type, "__index__"):
+        value = rule.function(body, value)
     if not is_integer(value):
         raise Refusal("M103", f"a {value.type} stands where an integer is needed")
     value = integer(body, value)
@@ -180,50 +180,3 @@ def compare(body: Body, symbol: str, left: Value, right: Value) -> str:
     elif bounds(b)[0] < 0:
         below = f"1 if {b.code} < 0 else {below}"
     return f"(({below}) {symbol} 0)"
-
-
-_WRAPS = {
-    ast.Add: "+",
-    ast.Sub: "-",
-    ast.Mult: "*",
-    ast.BitXor: "^",
-    ast.BitOr: "|",
-    ast.BitAnd: "&",
-}
-
-
-def _masked(body: Body, node: ast.BinOp) -> Value | None:
-    """`(a * b + c) & MASK` and `... % 2**n` need only low bits, so hashes and generators may wrap."""
-    inner = node.left
-    if not isinstance(node.op, (ast.BitAnd, ast.Mod)) or not isinstance(inner, ast.BinOp):
-        return None
-    if any(
-        isinstance(each, (ast.Call, ast.NamedExpr, ast.Yield)) for each in own_nodes([node.right])
-    ):
-        return None
-    roll_back = body.checkpoint()
-    try:
-        low_bits, divisor = _low_bits(body, inner), evaluate(body, node.right).type
-        if isinstance(divisor, Const) and divisor.python is int:
-            mask = divisor.value - (OPERATORS[type(node.op)] == "mod")
-            if 0 <= mask <= UINT_MAX and (isinstance(node.op, ast.BitAnd) or mask & mask + 1 == 0):
-                return Value(Int(0, mask), f"({low_bits} & {mask})")
-    except (Refusal, Dead):
-        pass
-    roll_back()
-    return None
-
-
-def _low_bits(body: Body, node: ast.expr) -> str:
-    match node:
-        case ast.BinOp(left, op, right) if type(op) in _WRAPS:
-            return f"({_low_bits(body, left)} {_WRAPS[type(op)]} {_low_bits(body, right)})"
-        case ast.BinOp(left, ast.LShift(), ast.Constant(int(count))) if 0 <= count < 64:
-            return f"({_low_bits(body, left)} << {count})"
-    value = evaluate(body, node)
-    if value.type.python is not int:
-        raise Refusal("M103", "not an integer")
-    return integer(body, value).code
-
-
-SHORTCUTS.append(_masked)

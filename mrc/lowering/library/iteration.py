@@ -1,57 +1,64 @@
-"""Builtins over iterables, as plain Python that is lowered in their place."""
+"""Builtins that reduce an iterable to one value, as plain Python that is lowered in their place."""
 
-import builtins
+import functools
+import math
 import sys
-from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
-from mrc.lowering import operations
+from mrc.lowering import operations, order
 from mrc.lowering.body import Body
 from mrc.lowering.code import Value
-from mrc.lowering.convert import const, parts_of, tuple_of
-from mrc.lowering.expressions import binary
-from mrc.lowering.library.integers import bounds, signed
-from mrc.lowering.library.sequences import at, is_steady
-from mrc.lowering.refusal import Refusal
-from mrc.lowering.registry import function, method_of
-from mrc.lowering.types import FLOAT, INT_MAX, Int, Sequence, Tuple
+from mrc.lowering.convert import const, tuple_of
+from mrc.lowering.expressions import binary, plain
+from mrc.lowering.flow import dispatch
+from mrc.lowering.library import lists
+from mrc.lowering.library.integers import bounds, is_integer, signed
+from mrc.lowering.library.introspection import question
+from mrc.lowering.registry import function, primitive, primitives
+from mrc.lowering.types import FLOAT, INT_MAX, NEVER, Generator, Int, List, Tuple
 from mrc_runtime.kernels import arithmetic
 
 COMPENSATED = sys.version_info >= (3, 12)
-_PAIR = Tuple((FLOAT, FLOAT))
+_PAIR, _ZERO, _ONE = Tuple((FLOAT, FLOAT)), const(0), const(1)
 
 
-class _Missing:
-    pass
+class Missing:
+    """The default of an argument for which None is a value."""
 
 
-def add_term(total: Any, lost: float, term: Any) -> Any:
-    """One step of `sum`, with what compensation has saved so far."""
-
-
-@function(add_term)
-def _add_term(body: Body, total: Value, lost: Value, term: Value) -> Value:
-    if total.type.python is float and term.type.python is float:
-        return body.call(_PAIR, arithmetic.add_compensated, total, lost, term, safe=True)
-    return tuple_of([binary(body, "add", total, term), lost])
-
-
-def settle(total: Any, lost: float) -> Any:
-    """The result of `sum`."""
-
-
-@function(settle)
-def _settle(body: Body, total: Value, lost: Value) -> Value:
+def _compensated_total(body: Body, lost: Value, total: Value) -> Value:
     if total.type.python is not float:
         return total
     return body.call(FLOAT, arithmetic.compensated_total, total, lost, safe=True)
 
 
-@function(builtins.sum, model=True)
-def sum(items: Any, /, start: Any = 0) -> Any:
-    if isinstance(start, (str, bytes, bool)):
+@primitive
+def _settle(body: Body, total: Value, lost: Value) -> Value:
+    return dispatch(body, [total], partial(_compensated_total, body, lost))
+
+
+@primitive
+def _add_term(body: Body, total: Value, lost: Value, term: Value) -> Value:
+    """One step of `sum`, with what compensation has saved so far."""
+
+    def of_members(total: Value, term: Value) -> Value:
+        if total.type.python is float and term.type.python is float:
+            return body.call(_PAIR, arithmetic.add_compensated, total, lost, term, safe=True)
+        if is_integer(term):
+            return tuple_of([binary(body, "add", total, signed(body, term)), lost])
+        return tuple_of([binary(body, "add", _compensated_total(body, lost, total), term), lost])
+
+    return dispatch(body, [total, term], of_members)
+
+
+add_term, settle = primitives(_add_term, _settle)
+
+
+def _sum(items: Any, total: Any) -> Any:
+    if isinstance(total, (str, bytes, bool)):
         raise NotImplementedError  # which asks for a replay
-    total, lost = start, 0.0
+    lost = 0.0
     for item in items:
         if COMPENSATED:
             total, lost = add_term(total, lost, item)
@@ -60,23 +67,58 @@ def sum(items: Any, /, start: Any = 0) -> Any:
     return settle(total, lost) if COMPENSATED else total
 
 
-@function(builtins.any, model=True)
-def any(items: Any, /) -> bool:
-    for item in items:  # noqa: SIM110
-        if item:
-            return True
-    return False
+def _product(items: Any, total: Any) -> Any:
+    for item in items:
+        total = total * item
+    return total
 
 
-@function(builtins.all, model=True)
-def all(items: Any, /) -> bool:
-    for item in items:  # noqa: SIM110
-        if not item:
-            return False
-    return True
+def _total(model: Any, body: Body, items: Value, start: Value) -> Value:
+    loop = operations.iterate(body, items)
+    assert isinstance(loop.type, Generator)
+    commutes = is_integer(start) and (loop.type.item == NEVER or is_integer(Value(loop.type.item)))
+    return operations.model(body, model, order.accepted(loop) if commutes else loop, start)
 
 
-def _extreme(items: Any, highest: bool, key: Any = None, default: Any = _Missing) -> Any:
+function(sum, lazy=True, raw=True)(
+    lambda body, items, /, start=_ZERO: _total(_sum, body, items, plain(body, start))
+)
+function(math.prod, lazy=True, raw=True)(
+    lambda body, items, /, *, start=_ONE: _total(_product, body, items, plain(body, start))
+)
+
+
+def _finds(items: Any, wanted: bool) -> bool:
+    for item in items:
+        if bool(item) == wanted:
+            return wanted
+    return not wanted
+
+
+def _search(wanted: bool, body: Body, items: Value, /) -> Value:
+    return operations.model(body, _finds, lists.in_some_order(body, items), const(wanted))
+
+
+function(any, lazy=True, raw=True)(partial(_search, True))
+function(all, lazy=True, raw=True)(partial(_search, False))
+
+
+@function(functools.reduce, model=True)
+def _reduce(combine: Any, items: Any, total: Any = Missing, /) -> Any:
+    if total is not Missing:
+        for item in items:
+            total = combine(total, item)
+        return total
+    found = False
+    for item in items:
+        so_far = combine(so_far, item) if found else item  # type: ignore[has-type,used-before-def] # noqa: F821
+        found = True
+    if not found:
+        raise TypeError
+    return so_far
+
+
+def _extreme(items: Any, highest: bool, key: Any = None, default: Any = Missing) -> Any:
     found = False
     for item in items:
         rank = item if key is None else key(item)
@@ -84,108 +126,55 @@ def _extreme(items: Any, highest: bool, key: Any = None, default: Any = _Missing
             best, best_rank, found = item, rank, True  # noqa: F841
     if found:
         return best
-    if default is _Missing:
+    if default is Missing:
         raise ValueError
     return default
+
+
+@primitive
+def _settled(body: Body, bag: Value) -> Value:
+    return bag._replace(type=List(lists.site_of(bag)))
+
+
+(settled,) = primitives(_settled)
+is_exact = question(order.is_exact)
+
+
+def _extreme_of_set(items: Any, highest: bool, key: Any = None, default: Any = Missing) -> Any:
+    ranked = settled([(item if key is None else key(item), item) for item in items])
+    ranked.sort(key=lambda pair: pair[0], reverse=highest)
+    if (
+        len(ranked) > 1
+        and ranked[0][0] == ranked[1][0]
+        and (key is not None or not is_exact(ranked[0][1]))
+    ):
+        raise NotImplementedError  # the set's order breaks the tie
+    return _extreme((pair[1] for pair in ranked[:1]), highest, None, default)
 
 
 def _either(a: Any, b: Any, highest: bool) -> Any:
     return b if (b > a if highest else b < a) else a
 
 
-def _register_extreme(choose: Any) -> None:
-    def handler(body: Body, first: Value, /, *others: Value, **keywords: Value) -> Value:
-        highest = const(choose is builtins.max)
-        if keywords or not others:
-            items = (
-                tuple_of([operations.solid(body, v) for v in (first, *others)]) if others else first
-            )
-            return operations.model(body, _extreme, items, highest, **keywords)
-        for other in others:
-            if builtins.all(
-                v.type.python is int and bounds(v)[1] <= INT_MAX for v in (first, other)
-            ):
-                a, b = signed(body, first), signed(body, other)
-                first = Value(
-                    Int(*map(choose, bounds(a), bounds(b))),
-                    f"{choose.__name__}({a.code}, {b.code})",
-                )
-            else:
-                first = operations.model(body, _either, first, other, highest)
-        return first
-
-    function(choose, pure=True, lazy=True, raw=True)(handler)
+def _choose(choose: Any, body: Body, first: Value, /, *others: Value, **keywords: Value) -> Value:
+    highest = const(choose is max)
+    if others and "default" in keywords:
+        body.fail()
+    if keywords or not others:
+        given = tuple_of([plain(body, each) for each in (first, *others)]) if others else first
+        loop = operations.iterate(body, given)
+        assert isinstance(loop.type, Generator)
+        model = _extreme_of_set if loop.type.unordered else _extreme
+        return operations.model(body, model, loop, highest, **keywords)
+    for other in others:
+        if all(each.type.python is int and bounds(each)[1] <= INT_MAX for each in (first, other)):
+            a, b = signed(body, first), signed(body, other)
+            code = f"{choose.__name__}({a.code}, {b.code})"
+            first = Value(Int(*map(choose, bounds(a), bounds(b))), code)
+        else:
+            first = operations.model(body, _either, first, other, highest)
+    return first
 
 
-_register_extreme(builtins.min)
-_register_extreme(builtins.max)
-
-
-@function(builtins.enumerate, model=True)
-def enumerate(iterable: Any, start: int = 0) -> Iterator[tuple[int, Any]]:
-    if type(start) is not int:
-        raise NotImplementedError
-    index = start
-    if is_steady(iterable):
-        for position in range(len(iterable)):
-            yield index + position, at(iterable, position)
-    else:
-        for item in iterable:
-            yield index, item
-            index += 1
-
-
-def items_at(sequences: Any, position: int) -> Any:
-    """The tuple of each sequence's item there."""
-
-
-@function(items_at)
-def _items_at(body: Body, sequences: Value, position: Value) -> Value:
-    return tuple_of(
-        [operations.invoke(body, each, "__at__", position) for each in parts_of(sequences)]
-    )
-
-
-def shortest(sequences: Any) -> Any:
-    """The least of their lengths."""
-
-
-@function(shortest)
-def _shortest(body: Body, sequences: Value) -> Value:
-    lengths = [operations.invoke(body, each, "__len__") for each in parts_of(sequences)]
-    return (
-        operations.builtin(body, builtins.min, *lengths)
-        if len(lengths) > 1
-        else [*lengths, const(0)][0]
-    )
-
-
-def _zip_steady(*sequences: Any) -> Iterator[Any]:
-    for position in range(shortest(sequences)):
-        yield items_at(sequences, position)
-
-
-def _zip_from(first: Any, *sequences: Any) -> Iterator[Any]:
-    position = 0
-    for item in first:
-        if position >= shortest(sequences):
-            return
-        yield (item, *items_at(sequences, position))
-        position += 1
-
-
-@function(zip)
-def _zip(body: Body, /, *sources: Value) -> Value:
-    def can_index(source: Value) -> bool:
-        return method_of(source.type, "__at__") is not None
-
-    if builtins.all(
-        can_index(s) and not (isinstance(s.type, Sequence) and s.type.site.resized_later)
-        for s in sources
-    ):
-        return operations.model(body, _zip_steady, *sources)
-    if len(sources) < 2 or not builtins.all(map(can_index, sources[1:])):
-        raise Refusal(
-            "M102", "`zip` is compiled where all its arguments after the first are sequences"
-        )
-    return operations.model(body, _zip_from, *sources)
+function(min, pure=True, lazy=True, raw=True)(partial(_choose, min))
+function(max, pure=True, lazy=True, raw=True)(partial(_choose, max))

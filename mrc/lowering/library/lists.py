@@ -1,35 +1,45 @@
 """Lists, and tuples whose length is not known while compiling."""
 
 import ast
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
 
 from mrc.lowering import operations, order
 from mrc.lowering.body import Body
 from mrc.lowering.code import Value
-from mrc.lowering.convert import coerce, const, of_type, tuple_of
-from mrc.lowering.expressions import plain
-from mrc.lowering.flow import dispatch
+from mrc.lowering.convert import coerce, const, of_type, parts_of, tuple_of
+from mrc.lowering.expressions import plain, spread
 from mrc.lowering.lattice import hold
 from mrc.lowering.library.integers import bounds, signed
-from mrc.lowering.library.sequences import each_by_position, indexable, position_in
+from mrc.lowering.library.sequences import each_by_position, indexable
 from mrc.lowering.loops import each
-from mrc.lowering.refusal import Refusal
+from mrc.lowering.refusal import UnknownLength
 from mrc.lowering.registry import function, method, syntax
 from mrc.lowering.types import (
+    INT,
     LENGTH,
     NEVER,
     NONE,
     Bag,
+    Const,
     Container,
+    Float,
     Generator,
+    Int,
     List,
     LongTuple,
     Sequence,
     Site,
+    Tuple,
+    Type,
 )
 from mrc.lowering.walk import evaluate
-from mrc_runtime.kernels import lists
+from mrc_runtime.jit import intrinsics
+from mrc_runtime.kernels import lists, values
 
 _EMPTY = tuple_of([])
+_LONGEST_UNPACKED = 32
 
 
 def kind_of(items: Value) -> Sequence:
@@ -59,6 +69,15 @@ def push(body: Body, items: Value, value: Value) -> None:
     body.call(NONE, lists.append, kind_of(items).item.form, items, code)
 
 
+def push_all(body: Body, items: Value, source: Value) -> None:
+    if isinstance(source.type, Sequence):
+        form = hold(site_of(items), 0, source.type.item).form
+        if form == source.type.item.form:
+            body.call(NONE, lists.list_extend, form, items, source)
+            return
+    each(body, source, lambda item: push(body, items, item))
+
+
 def collect(body: Body, kind: type[Sequence], source: Value) -> Value:
     loop = operations.iterate(body, source)
     assert isinstance(loop.type, Generator)
@@ -86,30 +105,77 @@ def in_some_order(body: Body, source: Value) -> Value:
 function(list, lazy=True, raw=True)(lambda body, source=_EMPTY, /: collect(body, List, source))
 
 
+def as_tuple(body: Body, made: Value) -> Value:
+    """A tuple of known length can be a key, and needs no heap in a pair."""
+    length = kind_of(made).site.length
+    if length is None or length > _LONGEST_UNPACKED:
+        return made
+    return operations.invoke(body, made, "__unpack__", const(length))
+
+
 @function(tuple, lazy=True)
 def _tuple(body: Body, source: Value = _EMPTY, /) -> Value:
-    if source.type.python is tuple:
-        return source
-    made = collect(body, LongTuple, source)
-    length = kind_of(made).site.length
-    # A tuple of known length can be a key, and needs no heap in a pair.
+    if isinstance(source.type, Tuple):
+        return tuple_of(parts_of(source))
+    if isinstance(source.type, Generator) and (numbers := _on_the_stack(body, source)):
+        return numbers
     return (
-        operations.invoke(body, made, "__unpack__", const(length))
-        if length is not None and length <= 32
-        else made
+        source if source.type.python is tuple else as_tuple(body, collect(body, LongTuple, source))
     )
+
+
+def _on_the_stack(body: Body, items: Value) -> Value | None:
+    """A short tuple of numbers needs no arena, so LLVM can keep it in registers."""
+    kind = items.type
+    assert isinstance(kind, Generator)
+    short = kind.length and kind.length <= _LONGEST_UNPACKED
+    if not (kind.length and short and _holds_only_numbers(kind.item)) or kind.unordered:
+        return None
+    form = kind.item.form
+    room = body.call(INT, intrinsics.stack_bytes, str(kind.length * form.size), safe=True).code
+    end = body.keep(INT, room).code
+
+    def put(item: Value) -> None:
+        body.line(body.code(intrinsics.store_value, end, item))
+        body.line(f"{end} += {form.size}")
+
+    each(body, items, put)
+    like = body.code(values.blank, form)
+    places = (f"{room} + {n * form.size}" for n in range(kind.length))
+    loaded = [body.call(kind.item, intrinsics.load_value, at, like, safe=True) for at in places]
+    return tuple_of(loaded)
+
+
+def _holds_only_numbers(type_: Type) -> bool:
+    if type(type_) is Tuple:
+        return bool(type_.items) and all(map(_holds_only_numbers, type_.items))
+    return isinstance(type_, (Int, Float))
+
+
+def _fill(body: Body, made: Value, nodes: list[ast.expr]) -> Value:
+    for node in nodes:
+        if isinstance(node, ast.Starred):
+            with body.apart(node):
+                push_all(body, made, evaluate(body, node.value))
+        else:
+            push(body, made, plain(body, evaluate(body, node)))
+    return made
 
 
 @syntax(ast.List)
 def _display(body: Body, node: ast.List) -> Value:
     starred = any(isinstance(item, ast.Starred) for item in node.elts)
-    made = new(body, List, None if starred else len(node.elts))
-    for item in node.elts:
-        if isinstance(item, ast.Starred):
-            each(body, evaluate(body, item.value), lambda value: push(body, made, value))
-        else:
-            push(body, made, plain(body, evaluate(body, item)))
-    return made
+    return _fill(body, new(body, List, None if starred else len(node.elts)), node.elts)
+
+
+@syntax(ast.Tuple)
+def _tuple_display(body: Body, node: ast.Tuple) -> Value:
+    roll_back = body.checkpoint()
+    try:
+        return tuple_of([plain(body, value) for value in spread(body, node.elts)])
+    except UnknownLength:
+        roll_back()
+        return _fill(body, new(body, LongTuple), node.elts)
 
 
 indexable(Sequence)
@@ -138,31 +204,19 @@ def _each(body: Body, items: Value) -> Value:
     return tuple_of([items])._replace(type=Generator(call, (kind,), kind.item))
 
 
-@method(List, "append", raw=True)
-def _append(body: Body, items: Value, value: Value, /) -> None:
-    body.change(items)
-    push(body, items, value)
-
-
-@method(List, "__setitem__", raw=True)
-def _set_item(body: Body, items: Value, index: Value, value: Value) -> None:
-    body.change(items, resize=False)
-    position = dispatch(body, [index], lambda index: position_in(body, items, index))
-    code = as_item(body, items, value)
-    body.call(NONE, lists.set_item_at, kind_of(items).item.form, items, position, code, safe=True)
-
-
-def _like(body: Body, items: Value, length: int | None = None) -> Sequence:
-    """The type of a new sequence with the same items, held in the same form."""
-    made = body.container(type(kind_of(items)), length)
-    if not kind_of(items).site.frozen:  # the copy's items may widen, and the original's with them
-        hold(kind_of(items).site, 0, made.item)
-    if (
-        hold(made.site, 0, kind_of(items).item).form != kind_of(items).item.form
-        and kind_of(items).site.frozen
-    ):
-        raise Refusal("M103", "a copy of a captured table gets items of another type")
-    return made
+def _made_by(
+    body: Body, like: Value, length: int | None, kernel: Callable[..., Any], *arguments: Value
+) -> Value:
+    """A sequence that a kernel makes of another's items. It is copied if its own will widen."""
+    kind, item = type(kind_of(like)), kind_of(like).item
+    made = body.container(kind, length)
+    if hold(made.site, 0, item).form == item.form:
+        return body.call(made, kernel, item.form, like, *arguments)
+    narrow = body.container(kind, length, role=item.form)
+    hold(narrow.site, 0, item)
+    wide = new(body, kind, length)
+    push_all(body, wide, body.call(narrow, kernel, item.form, like, *arguments))
+    return wide
 
 
 def slice_ends(body: Body, start: Value, stop: Value, step: Value) -> list[Value]:
@@ -173,13 +227,16 @@ def slice_ends(body: Body, start: Value, stop: Value, step: Value) -> list[Value
 
 @method(Sequence, "__getslice__")
 def _slice(body: Body, items: Value, *ends: Value) -> Value:
-    made = _like(body, items)
-    return body.call(made, lists.list_slice, made.item.form, items, *slice_ends(body, *ends))
+    known, length = kind_of(items).site.length, None
+    if known is not None and all(isinstance(end.type, Const) for end in ends):
+        with suppress(TypeError, ValueError):
+            length = len(range(known)[slice(*(operations.constant_of(end.type) for end in ends))])
+    return _made_by(body, items, length, lists.list_slice, *slice_ends(body, *ends))
 
 
 @method(Sequence, "__mul__", "__rmul__")
 def _repeat(body: Body, items: Value, times: Value) -> Value:
     known, times = kind_of(items).site.length, signed(body, times)
     low, high = bounds(times)
-    made = _like(body, items, known * max(low, 0) if known is not None and low == high else None)
-    return body.call(made, lists.list_repeat, made.item.form, items, times)
+    length = known * max(low, 0) if known is not None and low == high else None
+    return _made_by(body, items, length, lists.list_repeat, times)

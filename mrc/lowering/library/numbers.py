@@ -1,6 +1,7 @@
 """Operators and builtins on bool, int and float."""
 
 import operator
+from functools import partial
 from typing import Any
 
 from mrc.lowering import operations
@@ -12,10 +13,10 @@ from mrc.lowering.expressions import OPERATORS, binary
 from mrc.lowering.library import integers
 from mrc.lowering.library.integers import bounds, integer, is_integer, ranged, signed
 from mrc.lowering.refusal import Refusal
-from mrc.lowering.registry import function, method
+from mrc.lowering.registry import function, method, method_of
 from mrc.lowering.types import BOOL, FLOAT, INT, INT_MAX, INT_MIN, NONE, Bool, Const, Float, Int
 from mrc_runtime.jit import intrinsics
-from mrc_runtime.kernels import arithmetic
+from mrc_runtime.kernels import arithmetic, mathematics
 
 NUMBERS = (Bool, Int, Float)
 _SYMBOLS = {"add": "+", "sub": "-", "mul": "*"}
@@ -26,6 +27,8 @@ def as_float(body: Body, value: Value) -> Value:
     """A number as CPython converts it for arithmetic: rounded to the nearest float."""
     if value.type.python is float:
         return held(body, value)
+    if method_of(value.type, "__real__"):
+        return operations.invoke(body, value, "__real__")
     if not is_integer(value):
         raise Refusal("M103", f"a {value.type} stands where a number is needed")
     if folded := operations.fold(body, float, [value]):
@@ -41,9 +44,9 @@ def _operate(body: Body, name: str, left: Value, right: Value) -> Value:
     a, b = as_float(body, left), as_float(body, right)
     if name in _SYMBOLS:
         return Value(FLOAT, f"({a.code} {_SYMBOLS[name]} {b.code})")
-    if (
-        name == "pow"
-    ):  # a zero or negative base that CPython treats specially gives no finite result
+    if name == "pow" and right.type in (Const(2), Const(2.0)):
+        return body.call(FLOAT, mathematics.square, a)
+    if name == "pow":  # a base that CPython treats specially gives no finite result
         return body.call(FLOAT, arithmetic.finite, body.code(intrinsics.libm, "'pow'", a, b))
     if name not in ("truediv", "floordiv", "mod"):
         raise Refusal("M103", f"`{name}` of floats is not compiled")
@@ -107,9 +110,10 @@ def _invert(body: Body, value: Value) -> Value:
 def _absolute(body: Body, value: Value) -> Value:
     if not is_integer(value):
         return Value(FLOAT, f"abs({value.code})")
+    value = integer(body, value)
     low, high = bounds(value)
     if low >= 0:
-        return integer(body, value)
+        return value
     if low == INT_MIN:
         body.fail_if(f"{value.code} == {INT_MIN}")
     return Value(ranged(0, max(-low, high)), f"abs({value.code})")
@@ -154,7 +158,30 @@ _by_protocol(repr, "__repr__")
 _by_protocol(abs, "__abs__")
 _by_protocol(len, "__len__")
 function(bool, pure=True)(lambda body, value=_NONE, /: truth(body, value))
-function(pow, pure=False)(lambda body, base, exp: binary(body, "pow", base, exp))
+
+
+@function(pow)
+def _power(body: Body, base: Value, exp: Value, mod: Value = _NONE) -> Value:
+    if mod.type == NONE:
+        return binary(body, "pow", base, exp)
+    if not all(map(is_integer, (base, exp, mod))):
+        raise Refusal("M103", "`pow` with a modulus takes integers")
+    type_ = ranged(min(bounds(mod)[0], 0), max(bounds(mod)[1], 0))
+    return body.call(type_, mathematics.power_modulo, *(signed(body, v) for v in (base, exp, mod)))
+
+
+def _bits(kernel: Any, body: Body, number: Value) -> Value:
+    return Value(Int(0, 64), body.code(kernel, _absolute(body, number)))
+
+
+method((Bool, Int), "bit_length", pure=True)(partial(_bits, mathematics.bit_length))
+method((Bool, Int), "bit_count", pure=True)(partial(_bits, intrinsics.count_ones))
+
+
+@method(Float, "is_integer", pure=True)
+def _is_integer(body: Body, number: Value) -> Value:
+    floor = body.code(intrinsics.libm, "'floor'", number)
+    return Value(BOOL, f"({number.code} - {floor} == 0)")
 
 
 @function(divmod)

@@ -2,25 +2,30 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from mrc.lowering import operations
 from mrc.lowering.body import Body
 from mrc.lowering.code import Value
+from mrc.lowering.comparisons import items_equal
 from mrc.lowering.convert import const, held, parts_of, tuple_of
+from mrc.lowering.expressions import binary
 from mrc.lowering.library.integers import bounds, signed
 from mrc.lowering.library.introspection import question
-from mrc.lowering.refusal import Refusal
-from mrc.lowering.registry import Owners, function, method, method_of
+from mrc.lowering.refusal import Refusal, UnknownLength
+from mrc.lowering.registry import Owners, function, method, method_of, primitive, primitives
 from mrc.lowering.types import (
     INT_MAX,
     INT_MIN,
     LENGTH,
+    NONE,
     Const,
     Generator,
     Int,
     LazyList,
     Sequence,
+    Tuple,
     Type,
 )
 from mrc_runtime.kernels import lists, loops
@@ -34,13 +39,15 @@ def at(sequence: Any, position: int) -> Any:
 
 function(at)(lambda body, sequence, position: operations.invoke(body, sequence, "__at__", position))
 
-# Whether a value has `__at__`, and a length that no loop over it can change.
-is_steady = question(
-    lambda type_: (
-        method_of(type_, "__at__") is not None
-        and not (isinstance(type_, Sequence) and type_.site.resized_later)
-    )
-)
+
+def steady(type_: Type) -> bool:
+    """Whether a value has `__at__`, and a length that no loop over it can change."""
+    is_resized = isinstance(type_, Sequence) and type_.site.resized_later
+    return method_of(type_, "__at__") is not None and not is_resized
+
+
+is_steady = question(steady)
+(is_item,) = primitives(primitive(items_equal))
 
 
 def each_by_position(sequence: Any) -> Iterator[Any]:
@@ -50,7 +57,7 @@ def each_by_position(sequence: Any) -> Iterator[Any]:
 
 def _contains(sequence: Any, wanted: Any) -> bool:
     for item in sequence:  # noqa: SIM110
-        if (item,) == (wanted,):  # as items compare, with NaN left to CPython
+        if is_item(item, wanted):
             return True
     return False
 
@@ -78,7 +85,7 @@ def _unpack(body: Body, sequence: Value, wanted: Value) -> Value:
         operations.constant_of(wanted.type),
     )
     if count is None and not isinstance(length.type, Const):
-        raise Refusal("M103", f"the length of this {sequence.type} is not known while compiling")
+        raise UnknownLength(sequence.type)
     count = bounds(length)[0] if count is None else count
     if bounds(length) != (count, count):
         if not bounds(length)[0] <= count <= bounds(length)[1]:
@@ -98,14 +105,15 @@ def indexable(owners: Owners) -> None:
 @method(Generator, "__unpack__", lazy=True)
 def _unpack_iterator(body: Body, items: Value, wanted: Value) -> Value:
     assert isinstance(items.type, Generator)
+    loop = items.type
     # CPython stops at the first item too many, so what comes after it must not be able to show.
-    if items.type.emits or (
-        body.on_assign and items.type.may_fail and not isinstance(items.type, LazyList)
-    ):
-        return operations.invoke(
-            body, operations.model(body, _first, items, wanted), "__unpack__", wanted
-        )
-    return operations.invoke(body, operations.builtin(body, list, items), "__unpack__", wanted)
+    shows = loop.emits or loop.writes or loop.may_fail or loop.may_not_end
+    fits = loop.length == operations.constant_of(wanted.type) or wanted.type == NONE
+    if shows and not fits and not isinstance(loop, LazyList):
+        taken = operations.model(body, _first, items, wanted)
+    else:
+        taken = operations.builtin(body, list, items)
+    return operations.invoke(body, taken, "__unpack__", wanted)
 
 
 def _first(items: Any, count: int) -> list[Any]:
@@ -182,6 +190,34 @@ def _range_at(body: Body, value: Value, position: Value) -> Value:
 
 
 indexable(Range)
+
+
+@method(Range, "__getslice__")
+def _range_slice(body: Body, value: Value, start: Value, stop: Value, step: Value) -> Value:
+    if step.type != NONE or bounds(_ends(value)[2]) != (1, 1):
+        raise Refusal("M103", "a slice of a range is compiled where neither has a step")
+    ends = [end if end.type == NONE else signed(body, end) for end in (start, stop)]
+    span = body.call(
+        Tuple((LENGTH, LENGTH)), lists.slice_bounds, *ends, "1", _range_length(body, value)
+    )
+    skipped, length = (part._replace(type=Int(0, INT_MAX)) for part in parts_of(span))
+    first = binary(body, "add", _ends(value)[0], skipped)
+    return _range(body, first, binary(body, "add", first, length))
+
+
+@method(Range, "__contains__", model=True)
+def _in_range(span: Any, number: Any) -> bool:
+    if type(number) is not int:
+        return _contains(span, number)
+    if not (
+        span.start <= number < span.stop if span.step > 0 else span.stop < number <= span.start
+    ):
+        return False
+    return bool((number - span.start) % span.step == 0)
+
+
+for _position, _name in enumerate((".start", ".stop", ".step")):
+    method(Range, _name)(partial(lambda n, body, value: _ends(value)[n], _position))
 
 
 @method(Range, "__iter__")

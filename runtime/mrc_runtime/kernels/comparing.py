@@ -75,6 +75,8 @@ def equal(x: Form, a: Any, y: Form, b: Any) -> bool:
         return equal(_form_for(x), _value_of(x), y, b)
     if y.kind == "union" or _is_literal(y) or (x.kind, y.kind) == ("long_tuple", "tuple"):
         return equal(y, b, x, a)
+    if "handle" in (x.kind, y.kind):
+        raise Replay
     if _family(x) != _family(y) or x.kind == "constant":
         return x == y
     if x.is_text:
@@ -101,7 +103,7 @@ def order(x: Form, a: Any, y: Form, b: Any, is_item: Const[bool] = False) -> int
         return order(_form_for(x), _value_of(x), y, b, is_item)
     if y.kind == "union" or _is_literal(y) or (x.kind, y.kind) == ("long_tuple", "tuple"):
         return -order(y, b, x, a, is_item)
-    if _family(x) != _family(y) or x.kind in ("set", "dict"):
+    if _family(x) != _family(y) or x.kind in ("set", "dict", "handle"):
         raise Replay
     if x.kind == "constant":
         if not is_item:
@@ -170,7 +172,7 @@ def hashed(form: Form, state: int, value: Any) -> int:
         for item in each_item(form.item, value):
             state = hashed(form.item, state, item)
         return state
-    if form.is_container:
+    if form.is_container or form.kind == "handle":
         raise Replay
     if form.kind == "float":
         wrapped = value - 2 * _TWO_TO_63 if value >= _TWO_TO_63 else value

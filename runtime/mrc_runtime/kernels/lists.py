@@ -126,6 +126,15 @@ def list_splice(item: Form, items: List, start: Any, stop: Any, others: List) ->
 
 
 @inline
+def list_extend(item: Form, items: List, others: List) -> None:
+    added, width = others.size, item_size(item)
+    while items.capacity < items.size + added:
+        _grow(items, width)
+    copy_bytes(item_address(item, items, items.size), others.items, added * width)
+    items.size += added
+
+
+@inline
 def list_clear(items: List) -> None:
     items.size = 0
 

@@ -6,12 +6,16 @@ from typing import Any
 from mrc_runtime.jit.intrinsics import (
     checked_add,
     checked_subtract,
+    load_int,
     load_value,
     size_of,
     stack_bytes,
+    store,
     store_value,
 )
-from mrc_runtime.jit.language import Replay, inline, unrolled
+from mrc_runtime.jit.language import Ptr, Replay, inline, unrolled
+from mrc_runtime.kernels.forms import WORD
+from mrc_runtime.kernels.memory import allocate
 
 
 @inline
@@ -34,3 +38,21 @@ def tuple_item(items: tuple[Any, ...], position: int) -> Any:
     for n in unrolled(range(len(items))):
         store_value(room + n * size_of(items[0]), items[n])
     return load_value(room + position * size_of(items[0]), items[0])
+
+
+@inline
+def new_position() -> int:
+    """The address of an iterator's position, which all its copies share."""
+    address = allocate(WORD)
+    store(address, 0)
+    return int(address)
+
+
+@inline
+def position_of(address: int) -> int:
+    return load_int(Ptr(address))
+
+
+@inline
+def move_to(address: int, position: int) -> None:
+    store(Ptr(address), position)

@@ -1,0 +1,100 @@
+"""Named tuples, and the `operator` module's ways to reach into a value or compare two."""
+
+import collections
+import operator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from mrc.lowering import operations
+from mrc.lowering.body import Body
+from mrc.lowering.captures import lift
+from mrc.lowering.code import Value
+from mrc.lowering.comparisons import ON_CONSTANTS, compare
+from mrc.lowering.convert import parts_of, tuple_of
+from mrc.lowering.expressions import item, plain
+from mrc.lowering.refusal import Refusal
+from mrc.lowering.registry import function, method
+from mrc.lowering.types import Named, Object, Type, is_named_tuple
+
+
+@dataclass(frozen=True)
+class Getter(Type):
+    """An `operator.itemgetter`, held as the tuple of its keys."""
+
+    keys: tuple[Type, ...]
+
+    def __str__(self) -> str:
+        return "function"
+
+
+@function(operator.itemgetter, raw=True)
+def _getter(body: Body, first: Value, /, *others: Value) -> Value:
+    keys = [plain(body, key) for key in (first, *others)]
+    return tuple_of(keys)._replace(type=Getter(tuple(key.type for key in keys)))
+
+
+@method(Getter, "__call__", raw=True)
+def _get(body: Body, getter: Value, owner: Value, /) -> Value:
+    assert isinstance(getter.type, Getter)
+    found = [item(body, owner, key) for key in parts_of(getter, getter.type.keys)]
+    return found[0] if len(found) == 1 else tuple_of(found)
+
+
+@function(operator.itemgetter.__call__, raw=True)
+def _get_captured(body: Body, getter: Value, owner: Value, /) -> Value:
+    assert isinstance(getter.type, Object)
+    keys = [lift(body, key) for key in getter.type.value.__reduce__()[1]]
+    return _get(body, _getter(body, *keys), owner)
+
+
+def _compare(symbol: str, body: Body, left: Value, right: Value, /) -> Value:
+    return compare(body, symbol, left, right)
+
+
+for _symbol, _function in ON_CONSTANTS.items():
+    function(_function, raw=True)(partial(_compare, _symbol))
+function(operator.neg)(lambda body, value, /: operations.invoke(body, value, "__neg__"))
+
+
+def _named(kind: Any, parts: list[Value] | tuple[Value, ...]) -> Value:
+    return tuple_of(parts)._replace(type=Named(tuple(part.type for part in parts), kind))
+
+
+def _fields(kind: Any, listed: Any, named: dict[str, Value], rest: Any) -> list[Value]:
+    given = dict(zip(kind._fields, listed))
+    if len(given) < len(listed) or not named.keys() <= {*kind._fields} - given.keys():
+        raise Refusal("M102", f"these are not the fields of a {kind.__name__}")
+    return [(given | named).get(field) or rest(field) for field in kind._fields]
+
+
+@function(collections.namedtuple, raw=True)
+def _construct(body: Body, class_: Value, /, *listed: Value, **named: Value) -> Value:
+    """Stands for the classes that `namedtuple` makes, and takes one of them first."""
+    if not (isinstance(class_.type, Object) and is_named_tuple(kind := class_.type.value)):
+        raise Refusal("M102", "a class is made inside the function")
+
+    def default(field: str) -> Value:
+        if field not in kind._field_defaults:
+            raise Refusal("M102", f"the field `{field}` of a {kind.__name__} is not given")
+        return lift(body, kind._field_defaults[field])
+
+    return _named(kind, [plain(body, part) for part in _fields(kind, listed, named, default)])
+
+
+def _fields_of(row: Value) -> dict[str, Value]:
+    return dict(zip(row.type.python._fields, parts_of(row)))
+
+
+@method(Named, "_replace", raw=True)
+def _replace(body: Body, row: Value, /, **named: Value) -> Value:
+    parts = _fields(row.type.python, (), named, _fields_of(row).get)
+    return _named(row.type.python, [plain(body, part) for part in parts])
+
+
+@method(Named, "__field__")
+def _field(body: Body, row: Value, name: Value) -> Value:
+    wanted = operations.constant_of(name.type)
+    if wanted not in _fields_of(row):
+        raise Refusal("M103", f"the attribute `{wanted}` of a {row.type} is not compiled")
+    return _fields_of(row)[wanted]

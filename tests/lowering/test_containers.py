@@ -1,0 +1,160 @@
+"""Lists, tuples, dicts and sets, and the rule that a set's order must not show."""
+
+import pytest
+
+from snippets import is_refused, over_words
+
+CASES = {
+    "lists grow, shrink and are searched": """
+xs = sizes + [1, 2, 3]
+ys = xs
+xs += xs
+xs.extend(n * 2 for n in sizes)
+xs.insert(-2, 9)
+xs[1:3] = (7, 7, 7)
+del xs[:1], xs[0]
+xs.reverse()
+xs.remove(7)
+copy = xs.copy()
+copy.append(0.5)
+emit((ys, copy, xs.pop(), xs.count(1.0), xs.index(xs[-1]), xs < copy, xs == ys, 9 in xs))
+try:
+    xs.clear()
+    xs.pop()
+except IndexError:
+    emit(None, (tuple(sizes) + (1,), (*sizes, 2) > (3, 1), (0,) * len(xs)))
+""",
+    "dicts keep the order of insertion": """
+d = {}
+for n, w in enumerate(words):
+    d[w] = d.get(w, 0) + 1
+    if n % 3 == 2:
+        d.pop(words[n - 2], None)
+d.update({"x": 0}, y=-1)
+d.setdefault("a", 5)
+del d["y"]
+merged = {**d, "z": 1} | dict.fromkeys(words[:2], 0)
+emit(d, (merged, d.popitem(), list(d.values()), ("a", 5) in d.items(), d == merged))
+try:
+    emit(d["cat"])
+except KeyError:
+    emit(-1)
+""",
+    "equal keys are one key, under the first": """
+d = {1: "int", (2, "a"): "tuple"}
+d[1.0] = "float"
+d[len(words) / 2] = "half"
+d[True] = "bool"
+d[None] = "none"
+emit(d, (3 in d, (2.0, "a") in d, "1" in d, sorted({0.0, -0.0, 0, len(words)})))
+""",
+    "defaultdict and Counter": """
+places, totals = defaultdict(list), defaultdict(lambda: [0, 0.0])
+for n, w in enumerate(words):
+    places[w].append(n)
+    totals[len(w)][1] += 0.5
+counts = Counter(words)
+counts.update(["x"])
+counts.subtract({"a": 1})
+emit(dict(places), (dict(totals), counts.most_common(2), counts["none"], counts.total()))
+""",
+    "set algebra": """
+s, t = set(words), frozenset(("a", "x", "q"))
+s.add("new")
+s.discard("cat")
+s ^= {"b"}
+emit(sorted(s & t) + sorted(s - t), (len(s | t), s <= t, s.isdisjoint(t), s == set(s)))
+""",
+    "sorting is stable, in reverse too": """
+pairs = list(zip(sizes, words))
+pairs.sort(key=operator.itemgetter(0), reverse=True)
+emit(pairs, (sorted(words, key=len), heapq.nsmallest(3, sizes), sorted([2.5, *sizes, True])))
+""",
+    "heaps and bisection": """
+heap, kept = sizes[:9], []
+heapq.heapify(heap)
+for n in sizes:
+    heapq.heappush(heap, heapq.heappushpop(heap, n) + 1)
+    bisect.insort(kept, n)
+emit(heap and heapq.heappop(heap), (heap, bisect.bisect_left(kept, 4), bisect.bisect(kept, 4.0)))
+""",
+    "named tuples": """
+best = Point(0, "")
+for n, w in enumerate(words):
+    best = max(best, Point(len(w), label=w)._replace(x=n % 5))
+x, label = best
+emit(best.x, (best.label, tuple(best), x, best == (x, label)))
+""",
+    "what no order can change": """
+s = set(sizes)
+total = 0
+for n in s:
+    total += n * n
+listed = list(set(words))
+listed.sort()
+emit((total, sum(s), max(s, default=0), any(n > 4 for n in s), len([n for n in s if n])), listed)
+""",
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_agrees(name):
+    seen = over_words(CASES[name], before="Point = namedtuple('Point', 'x label')")
+    assert seen.pairs
+
+
+GROUPED = "def reducer(key, values):\n    emit(key, list(values))"
+
+
+def test_grouping_hides_the_order_of_a_set():
+    body = "for w in set(words):\n    emit(w, len(w))\nfor w in set(words):\n    emit(w[0], index)"
+    assert over_words(body, after=GROUPED).pairs
+
+
+@pytest.mark.parametrize(
+    ("body", "after"),
+    [
+        ("for n in set(sizes):\n    emit(n)", ""),
+        ("for n in set(sizes):\n    emit(n % 2, n)", GROUPED),
+        ("for n in set(sizes):\n    last = n\nemit(sizes and last)", ""),
+        ("t = 0\nfor n in set(sizes):\n    t += 0.1 * n\nemit(t)", ""),
+        ("xs = []\nfor n in set(sizes):\n    xs.append(n)\nemit(xs)", ""),
+        ("emit([n for n in set(sizes)])", ""),
+        ("emit(next(iter({1, *sizes})))", ""),
+        ("emit({n: 1 for n in set(sizes)})", ""),
+        ("sizes.sort(key=lambda n: sizes.count(n))\nemit(sizes)", ""),
+        ("emit(repr(Counter(words)), Counter(words))", ""),
+    ],
+)
+def test_what_would_differ_is_refused(body, after):
+    assert is_refused(over_words(body, after=after, compiles=False))
+
+
+def test_a_tie_among_a_sets_items_is_replayed():
+    body = (
+        "s = set(sizes)\nemit(sorted(s, key=lambda n: n % 2), max(s, key=sizes.count, default=0))"
+    )
+    assert over_words(body, replays=4).stats["records"]["interpreted"] > 0
+
+
+def test_a_dict_that_grows_during_a_loop_is_an_error():
+    body = "d = dict.fromkeys(words)\nkeys = (k for k in d)\nd['new'] = None\nemit(list(keys))"
+    assert over_words(body).failure[0] == "RuntimeError"
+
+
+def test_captured_tables_are_found_by_equal_keys():
+    before = """
+STOP, RANKS = frozenset({"the", "a"}), {1: "one", 2: "two", (3, 0.0): "three"}
+SEEN, FIRST = Counter("abca"), operator.itemgetter(0)
+"""
+    body = "emit([FIRST(w) * SEEN[w] for w in words if w not in STOP], RANKS.get(len(words) * 1.0))"
+    assert over_words(body, before=before).pairs
+
+
+def test_a_reducer_may_treat_its_values_as_a_list():
+    reducer = """
+def reducer(key, values):
+    values.sort(reverse=True)
+    emit(key, (values.pop(), values + [None]))
+"""
+    assert over_words("for w in words:\n    emit(len(w), w)", after=reducer).pairs
