@@ -55,11 +55,10 @@ def stage_{0}(words, seen):
             emit(word, costly(word))"""
 TIMED = """
 import sys, time
-started = time.perf_counter()
 import mrc
 (job,) = mrc.analyze(sys.argv[1]).jobs
 job.to_json()
-print(time.perf_counter() - started, job.sizing)
+print(time.process_time(), job.sizing)
 """
 
 
@@ -108,7 +107,7 @@ def main() -> None:
             (path := Path(folder, "program.py")).write_text(HEADER + source)
             taken, sizing = subprocess.check_output([sys.executable, "-c", TIMED, path]).split()
             rows.append([name, float(taken), sizing.decode()])
-    print_table(["Program", "mrc.analyze, imports and plan included (s)", "Sizing"], rows)
+    print_table(["Program", "mrc.analyze, whole process (CPU s)", "Sizing"], rows)
 
 
 if __name__ == "__main__":

@@ -33,9 +33,11 @@ def facts_of(job: Job, heap: Heap) -> Facts:
     identity = job.reducer is None or is_identity(heap)
     folds: dict[str, Fold] = {}
     for role in ("combiner", "reducer"):
-        if role in heap.entries and isinstance(fold := find_fold(heap, role), Fold):
+        if role not in heap.entries:
+            continue
+        if isinstance(fold := find_fold(heap, role), Fold):
             folds[role] = fold
-        elif role in heap.entries and not (identity and role == "reducer"):
+        elif not (identity and role == "reducer"):
             reasons.append(fold)
     columns, only_columns = columns_read(heap)
     return Facts(

@@ -9,7 +9,7 @@ from mrc.analysis.heap.model import SCALARS, Routine, Site
 from mrc.analysis.heap.solved import Heap
 from mrc.analysis.slicing.copies import Copies, Copy, Refusal, Use
 from mrc.analysis.slicing.statements import Slicer
-from mrc.diagnostics import Diagnostic
+from mrc.diagnostics import Diagnostic, Span
 from mrc.frontend import syntax
 from mrc_runtime.program.derived import scope_of
 
@@ -29,9 +29,11 @@ def make_clone(heap: Heap, parts: frozenset[PairPath] = frozenset()) -> Clone | 
                     copy.lines = Slicer(copies, copy, parts).function(copy.name)
     except Refusal as refusal:
         return refusal.reason
+    except RecursionError:
+        return root.unit.reason(reasons.BUDGET, root.node)
     helpers = [copy for copy in copies.all.values() if copy.lines and copy is not main]
     blocks = [_in_own_scope(copies, copy) for copy in reversed(helpers)] + _entry(copies, main)
-    kept, dropped = set(), set()
+    kept, dropped = set[Span](), set[Span]()
     for routine in {copy.routine for copy in copies.all.values()}:
         for node in syntax.walk(routine.definition.body):
             if isinstance(node, cst.BaseSmallStatement | cst.BaseCompoundStatement):

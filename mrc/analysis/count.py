@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from mrc.analysis import reasons
 from mrc.analysis.counting.algebra import ZERO, Atom, Poly, number, of, reason_for, unknown
+from mrc.analysis.counting.counter import Counter
 from mrc.analysis.counting.formulas import bound, is_unknown
 from mrc.analysis.counting.operations import Operations
 from mrc.analysis.counting.printing import Printer
-from mrc.analysis.counting.statements import Counter
 from mrc.analysis.counting.states import OverBudget
 from mrc.analysis.counting.values import Sized, Value, listing, text_of
 from mrc.analysis.effects import explain
@@ -20,12 +20,13 @@ from mrc.diagnostics import Diagnostic
 from mrc.frontend import syntax
 from mrc.frontend.syntax import Node
 from mrc_runtime.formats.pixels import Pixels
-from mrc_runtime.program.derived import scope_of
+from mrc_runtime.mrjob.wires import TEXT_VALUE
+from mrc_runtime.program.derived import Adapted, scope_of
 from mrc_runtime.program.job import Job
 
 
 class Counted(NamedTuple):
-    count: Count
+    formulas: Count
     why_not_exact: Diagnostic | None
     steps: int = 0  # the work that it took
 
@@ -62,7 +63,7 @@ def count_emits(job: Job, heap: Heap, only: Node | None = None) -> Counted:
         most = None  # it would measure a record that may be a number
     why = reason_for(count) or root.unit.reason(reasons.DATA_LOOP, root.node)
     return Counted(
-        Count(None, most and printer.source(most), names, False, False), why, counter.steps
+        Count(None, printer.source(most) if most else None, names, False, False), why, counter.steps
     )
 
 
@@ -82,6 +83,9 @@ def _record(job: Job, name: str, printer: Printer) -> Sized | None:
 
     kinds = {shape.kind for shape in job.input.likely_shapes()}
     pixels, texts = isinstance(job.input, Pixels), kinds <= {"lines", "words"}
+    if isinstance(job.mapper, Adapted):  # only a plain line reaches it as the record is
+        is_line = job.input.likely_shapes()[0].protocol == TEXT_VALUE
+        return text_of(length(name)) if is_line else None
 
     def pixel() -> Sized:
         return listing([unknown(ZERO, number(255)) for _ in range(3)])

@@ -11,11 +11,13 @@ from mrc.analysis.folding.terms import NotAFold, Stream, Terms
 from mrc.analysis.heap.calls import live_defaults
 from mrc.analysis.heap.model import IMMUTABLE, Routine, Site
 from mrc.analysis.heap.solved import Heap
+from mrc.analysis.one_pass import walks_once
 from mrc.analysis.pairs import constant_of, emit_sites, emitted_pair, is_constant
 from mrc.diagnostics import Diagnostic
 from mrc.frontend import syntax
 from mrc.frontend.scopes import Variable
 from mrc.frontend.syntax import Expression, Node
+from mrc_runtime.program.derived import Adapted
 
 
 def find_fold(heap: Heap, role: str) -> Fold | Diagnostic:
@@ -77,6 +79,10 @@ class _Splitter:
 
     def fold(self) -> Fold:
         self._check_isolation()
+        entry = self.heap.entries[self.role]
+        if isinstance(entry.original, Adapted) and entry.function:
+            if not walks_once(entry.function, self.values.name):
+                raise NotAFold(self.root.definition.params)
         body = _body(self.root)
         kept = [(new, statement) for statement in body for new in self._statement(statement)]
         if not self.terms.accumulators:  # it only needs to know that the key is there
@@ -213,14 +219,9 @@ class _Splitter:
         if total in self.results:  # `total = 0`, the loop, and the emit
             return len(rest) == 1 and len(body) == 3 and isinstance(body[1], cst.For)
         value = pair[1]
-        if (
-            total
-            and len(rest) == 1
-            and isinstance(rest[0], cst.Assign)
-            and len(rest[0].targets) == 1
-        ):
-            if self.variables.get(rest[0].targets[0].target) is total:
-                value, rest = rest[0].value, []
+        match rest:
+            case [cst.Assign([only], source)] if total and self.variables.get(only.target) is total:
+                value, rest = source, []
         name = self.heap.library_name(self.unit, value)
         given = syntax.plain_arguments(value) if isinstance(value, cst.Call) else None
         direct = given is not None and [self.variables.get(a) for a in given] == [self.values]
@@ -274,9 +275,7 @@ def is_identity(heap: Heap) -> bool:
 
 
 def _values_are_none(heap: Heap) -> bool:
-    if "combiner" in heap.entries or not is_constant(
-        heap, 1
-    ):
+    if "combiner" in heap.entries or not is_constant(heap, 1):
         return False
     return all(
         site.pair and constant_of(heap, site.unit, site.pair[1]) is None

@@ -102,15 +102,12 @@ def constant_of(heap: Heap, unit: Unit, node: Node) -> object:
     """A literal, or a module's scalar that nothing changes; otherwise `MISSING`."""
     if (value := syntax.constant(node)) is not syntax.NOT_CONSTANT:
         return value
-    if (
-        isinstance(node, cst.Name)
-        and node in unit.names.outer
-        and not heap.reads_state(Site(unit, node))
-    ):
-        if node.value not in unit.function.__code__.co_freevars:
-            value = unit.function.__globals__.get(node.value, MISSING)
-            return value if type(value) in SCALAR_TYPES else MISSING
-    return MISSING
+    if not isinstance(node, cst.Name) or node not in unit.names.outer:
+        return MISSING
+    if node.value in unit.function.__code__.co_freevars or heap.reads_state(Site(unit, node)):
+        return MISSING
+    value = unit.function.__globals__.get(node.value, MISSING)
+    return value if type(value) in SCALAR_TYPES else MISSING
 
 
 def columns_read(heap: Heap) -> tuple[tuple[str, ...], bool]:

@@ -4,6 +4,8 @@ from functools import partial
 from types import FunctionType, MethodType
 from typing import Any, NamedTuple
 
+from mrc_runtime.program.derived import Adapted
+
 
 class Bound(NamedTuple):
     value: Any
@@ -26,6 +28,8 @@ def entry_of(original: Any) -> Entry:
         if isinstance(current, MethodType):
             leading.insert(0, Bound(current.__self__, f"{path}.__self__"))
             current, path = current.__func__, f"{path}.__func__"
+        elif isinstance(current, Adapted):
+            current, path = current.function, f"{path}.function"
         elif isinstance(current, partial):
             leading[:0] = (Bound(v, f"{path}.args[{i}]") for i, v in enumerate(current.args))
             given = current.keywords.items()

@@ -15,7 +15,6 @@ Expression = cst.BaseExpression
 Definition = cst.FunctionDef | cst.Lambda
 Loop = cst.For | cst.While
 Comprehension = cst.ListComp | cst.SetComp | cst.DictComp | cst.GeneratorExp
-Literal = cst.BaseNumber | cst.SimpleString
 
 NOT_CONSTANT = object()
 KEYWORDS = {"True": True, "False": False, "None": None}
@@ -44,7 +43,7 @@ def _meaningful_fields(kind: type[Node]) -> tuple[str, ...]:
 def children(node: Node) -> tuple[Node, ...]:
     """The nodes below `node` that mean something: no layout, operators or attribute names."""
     found: list[Node] = []
-    for name in _meaningful_fields(type(node)):  # type: ignore[arg-type]
+    for name in _meaningful_fields(type(node)):
         child = getattr(node, name)
         if type(child) in (tuple, list):
             found += child
@@ -155,7 +154,7 @@ def constant(node: Node | None) -> object:
         case cst.Name():
             return KEYWORDS.get(node.value, NOT_CONSTANT)
         case cst.BaseNumber() | cst.SimpleString():
-            return ast.literal_eval(node.value)  # type: ignore[attr-defined]
+            return ast.literal_eval(code(node))
         case cst.UnaryOperation(operator=cst.Minus(), expression=cst.BaseNumber()):
             return -constant(node.expression)  # type: ignore[operator]
         case cst.Tuple() if (items := plain_items(node)) is not None:

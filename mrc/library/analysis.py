@@ -11,7 +11,9 @@ from mrc.analysis.facts import Count
 from mrc.analysis.heap.solved import Heap
 from mrc.analysis.sites import counts_by_site, function_spans
 from mrc.diagnostics import Diagnostic, Span
+from mrc.library.mrjob_analysis import jobs_of
 from mrc.plan.summary import summarize
+from mrc_runtime.mrjob.script import Script
 from mrc_runtime.program.job import Job
 from mrc_runtime.program.loading import load
 
@@ -87,6 +89,8 @@ def analyze(program: str | os.PathLike[str] | ModuleType | Job, /, **parameters:
     loaded = load(program, **parameters)
     if isinstance(loaded.job, Job):
         jobs = [loaded.job]
+    elif isinstance(loaded.job.driver, Script):
+        jobs = list(jobs_of(loaded.job.driver))
     else:  # a driver's other jobs do not exist until it runs
         names = getattr(loaded.job.driver, "__globals__", {})
         jobs = [value for value in names.values() if isinstance(value, Job)]

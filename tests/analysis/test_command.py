@@ -46,7 +46,7 @@ def test_json(program):
         {"k": 3},
     )
     assert eval(job["count"]["at_most"], {"K": 5, "line": "a b c"}) == 15
-    assert job["compiled"]["reducer"] and "size" not in job["clone"]
+    assert not job["compiled"]["mapper"] and "size" not in job["clone"]
     assert job["reasons"][0]["code"] == "M001" and job["reasons"][0]["span"]["line"] == 5
 
 

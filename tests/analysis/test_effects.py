@@ -136,6 +136,7 @@ json.dump(line, BUFFER)
 csv.writer(BUFFER).writerow([line])
 os.environ["A"] = line
 random.seed(1)
+collections.Counter.update(DEFAULTS, line)
 """
 PURE = """
 words = line.split(); words.sort(); words += ["a"]

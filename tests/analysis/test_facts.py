@@ -16,7 +16,7 @@ HELPERS = """\
 from mrc import emit
 SHORTEST = 2
 def len_of(word):
-    return len(word)
+    return len(word.strip())
 def send(word, weight=1):
     if len_of(word) >= SHORTEST:
         emit(word, weight)
@@ -160,6 +160,17 @@ def test_a_measuring_clone_computes_only_the_named_parts():
     assert run(define(clone.source, job.mapper)["runahead"], 0, "a").pairs == [(1, ("A", "a"))]
 
 
+def test_a_hook_that_emits_spoils_a_constant_value():
+    job = job_of("def mapper(k, line): emit(line, 1)\ndef mapper_finish(): yield 'end', 2")
+    assert not analyze_job(job).constant_value
+
+
+@pytest.mark.parametrize("change", ["alias.pop()", "del alias[0]", "alias += [1]"])
+def test_the_items_of_an_iterable_may_be_lists_whatever_the_format(change):
+    job = job_of(f"def mapper(k, v):\n    alias = v; {change}\n    for x in v: emit(x)")
+    assert check(job, [[1, 2, 3]])
+
+
 def test_a_declared_count_needs_no_clone():
     job = job_of("def mapper(key, line):\n    for word in line.split(): emit(word)")
     job.setEmitNum(2)
@@ -185,6 +196,12 @@ def rows_job(lines):
 def test_thirty_branches(branch, sizing):
     facts = analyze_job(job := rows_job(branch.format(n) for n in range(1, 31)))
     assert facts.sizing == sizing and facts.count.at_most
+    assert check(job, ROWS) == len(ROWS)
+
+
+@pytest.mark.parametrize("arms", [100, 200, 400])
+def test_a_long_chain_of_elifs(arms):
+    job = rows_job(f"{'el' * bool(n)}if row[0] == {n}: emit({n})" for n in range(arms))
     assert check(job, ROWS) == len(ROWS)
 
 

@@ -19,8 +19,6 @@ class Atom:
     max, min, //, %, if (test, then, else), >=0, ==0, sum (index, trips, term)
     """
 
-    __slots__ = ("args", "free", "high", "key", "low", "op", "reason", "serial", "size", "text")
-
     def __init__(
         self,
         op: str,
@@ -36,6 +34,7 @@ class Atom:
         self.free: frozenset[Atom] = frozenset().union(*(arg.free for arg in args))
         newest = max((atom.serial for atom in self.free), default=self.serial)
         self.key: tuple[object, ...] = (newest, self.size, op, text, *(arg.key for arg in args))
+        self._hash = hash(self.key[:4])
         if op in ("record", "index", "unknown"):
             self.free = frozenset({self})
         elif op == "sum":
@@ -45,7 +44,7 @@ class Atom:
         return self is other or (isinstance(other, Atom) and self.key == other.key)
 
     def __hash__(self) -> int:
-        return hash(self.key[:4])
+        return self._hash
 
     def __lt__(self, other: "Atom") -> bool:
         return self.key < other.key
@@ -74,10 +73,10 @@ class Poly:
         return total([self, number(other)])
 
     def __sub__(self, other: "Poly | Coefficient") -> "Poly":
-        return self + number(other) * -1
+        return total([self, -number(other)])
 
     def __neg__(self) -> "Poly":
-        return self * -1
+        return Poly({monomial: -coefficient for monomial, coefficient in self.terms.items()})
 
     def __mul__(self, other: "Poly | Coefficient") -> "Poly":
         terms: dict[Monomial, Coefficient] = {}

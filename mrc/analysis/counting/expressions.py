@@ -196,10 +196,11 @@ class Expressions(ABC):
             case cst.Lambda():
                 return self.closure(node)
             case cst.Yield():
-                return self._yield(node)
+                self._yield(node)
+                return None
             case _:
-                for operand in syntax.operands(node):
-                    self.value(operand)
+                for part in syntax.operands(node):
+                    self.value(part)
                     self.may_raise()
         self.may_raise()
         return found
@@ -307,7 +308,7 @@ class Expressions(ABC):
             self._consumed.add(node.value.item)
             self.loop(node.value.item, self.do.sized(self.value(node.value.item)), [], pass_on)
         else:
-            pass_on(node.value and self.value(node.value))
+            pass_on(self.value(node.value) if node.value else None)
 
     def consume(self, node: Node) -> None:
         """Note that a generator expression is run to its end on the spot."""

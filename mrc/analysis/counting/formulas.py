@@ -43,7 +43,7 @@ def _shared(a: Poly, b: Poly) -> Poly:
     """What both have. Taking it out keeps a run of branches linear in size."""
     shared = Poly(
         {
-            monomial: min(mine, theirs, key=abs)
+            monomial: min(mine, theirs) if mine > 0 else max(mine, theirs)
             for monomial, mine in a.terms.items()
             if mine * (theirs := b.terms.get(monomial, 0)) > 0
         }

@@ -39,7 +39,7 @@ class Summary:
     ) -> None:
         self.before, self.over, self.strides, self.reason = before, over, strides, reason
         self.changed = {*changed, RESULT}
-        last = over and (over.last or over.length - 1)
+        last = (over.last or over.length - 1) if over else None
         self.variable = Atom("index", low=ZERO, high=last)
         self.index = of(self.variable)
         start = self._after(self.index)

@@ -28,9 +28,10 @@ class Printer:
             return self._atom(value.atom)
         terms = sorted(value.terms.items(), key=lambda term: (term[1] < 0, -len(term[0])))
         if len(terms) == 1 and terms[0][1] > 0:
-            return self._term(*terms[0]), PRODUCT if terms[0][0] else PRIMARY
+            monomial, coefficient = terms[0]
+            return self._term(monomial, coefficient), PRODUCT if monomial else PRIMARY
         text = "".join(
-            f" {'-' if c < 0 else '+'} {self._term(m, abs(c), c < 0 and i == 0)}"
+            f" {'-' if c < 0 else '+'} {self._term(m, abs(int(c)), c < 0 and i == 0)}"
             for i, (m, c) in enumerate(terms)
         )
         return (text[3:] if text[1] == "+" else f"-{text[3:]}", SUM) if terms else ("0", PRIMARY)

@@ -1,4 +1,4 @@
-"""Statements and calls on symbols."""
+"""Statements on symbols."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -7,22 +7,20 @@ import libcst as cst
 
 from mrc.analysis import reasons
 from mrc.analysis.counting.algebra import ONE, ZERO, Poly, number, unknown
-from mrc.analysis.counting.expressions import MOST_STEPS, Expressions
+from mrc.analysis.counting.expressions import Expressions
 from mrc.analysis.counting.formulas import choice
 from mrc.analysis.counting.loops import Summary
 from mrc.analysis.counting.states import RESULT, Exit, State, Way, merged
-from mrc.analysis.counting.values import MOST_ITEMS_KNOWN, Closure, Sized, Value
-from mrc.analysis.heap.calls import live_defaults
-from mrc.analysis.heap.model import MAY_BE_GENERATORS, Kind, Routine, Thing
+from mrc.analysis.counting.values import MOST_ITEMS_KNOWN, Sized, Value
+from mrc.analysis.heap.model import MAY_BE_GENERATORS, Kind, Routine
 from mrc.frontend import syntax
 from mrc.frontend.syntax import Node
-from mrc_runtime.program import calls
 
 MOST_COPIES = 64  # of a loop's body, when loops over known items are written out
-DEEPEST_CALL = 24
+RETURNED = "yields of the returned generator"
 
 
-class Counter(Expressions):
+class Statements(Expressions):
     _copies = 1
     _loops = 0
     _active: tuple[Routine, ...] = ()
@@ -85,8 +83,8 @@ class Counter(Expressions):
                 self.leave(Way.RAISE)
                 self.merge(passed, reasons.DATA_BRANCH, node.test)
             case cst.Expr() | cst.Raise() | cst.Del():
-                for operand in syntax.operands(node):
-                    self.value(operand)
+                for part in syntax.operands(node):
+                    self.value(part)
                 self.state.forget(
                     self.unit.names.assigned_in(node) if isinstance(node, cst.Del) else ()
                 )
@@ -109,10 +107,10 @@ class Counter(Expressions):
             length = self.do.sized(value).length if certain else unknown(reason=reason)
             for atom in length.unknowns:
                 atom.reason = atom.reason or reason
-            self.state.values[_RETURNED] = length if self.only in (None, node) else ZERO
+            self.state.values[RETURNED] = length if self.only in (None, node) else ZERO
         else:
-            value = node and self.value(node)
-            self.state.values[_RETURNED] = ZERO
+            value = self.value(node) if node else None
+            self.state.values[RETURNED] = ZERO
         self.state.values[RESULT] = value
         self.leave(Way.RETURN)
 
@@ -203,16 +201,14 @@ class Counter(Expressions):
                     pass
                 case _:
                     continue
-            simple = (
+            fixed = (
                 isinstance(amount, cst.Integer | cst.Name) and variables.get(amount) not in changed
             )
-            if (
-                simple
-                and changed.count(variables.get(target)) == 1
-                and syntax.sign(operator) in ("+", "-")
-            ):
-                if isinstance(stride := self.value(amount), Poly):
-                    found[variables[target]] = stride if syntax.sign(operator) == "+" else -stride
+            if not fixed or changed.count(variables.get(target)) != 1:
+                continue
+            direction = {"+": 1, "-": -1}.get(syntax.sign(operator))
+            if direction and isinstance(stride := self.value(amount), Poly):
+                found[variables[target]] = stride * direction
         return found
 
     def _attempt(self, run: Callable[[], None], node: Node) -> tuple[list[Exit], State]:
@@ -237,9 +233,9 @@ class Counter(Expressions):
         for way in Way:
             ending = [raised] if way is Way.RAISE else [e.state for e in exits if e.way is way]
             self.merge(ending, reasons.DATA_BRANCH, node.finalbody)
-            carried = {name: self.state.values.get(name) for name in (RESULT, _RETURNED)}
+            carried = {name: self.state.values.get(name) for name in (RESULT, RETURNED)}
             self.block(node.finalbody)
-            self.state.values |= carried
+            self.state.values.update(carried.items())
             self.leave(way)
         self.state = finished
         self.block(node.finalbody)
@@ -313,97 +309,6 @@ class Counter(Expressions):
                     found = choice(self._matches(option.pattern, subject), ONE, found)
                 return found
         return unknown(ZERO, ONE)
-
-    def call(self, node: cst.Call, given: dict[Node, Value], callee: Value) -> Value:
-        before, ends = self.state, []
-        for target in sorted(self.unit.marks[node].targets, key=self._order):
-            self.state = before.copy()
-            result = self._call_one(node, target, given, callee)
-            self.state.values[RESULT] = result
-            ends.append(self.state)
-        self.merge(ends, reasons.DATA_BRANCH, node.func)
-        return self.state.values.pop(RESULT, None)
-
-    def _order(self, target: Thing) -> tuple[int, str]:
-        routine = self.heap.routine_of(target.function or target, self.unit.role)
-        return (
-            (routine.unit.file.span(routine.node).line, routine.name)
-            if routine
-            else (0, target.name)
-        )
-
-    def _call_one(
-        self, node: cst.Call, target: Thing, given: dict[Node, Value], callee: Value
-    ) -> Value:
-        if target.lives and target.lives[0] is calls.emit:
-            self.emit(node)
-        routine = self.heap.routine_of(target.function or target, self.unit.role)
-        if routine is None:
-            return None
-        emits = self.heap.of_routine(routine).emits
-        too_deep = len(self._active) >= (DEEPEST_CALL if emits else 4)
-        if routine in self._active or too_deep or (emits and routine.is_generator):
-            reason = reasons.RECURSION if routine in self._active else reasons.DATA_LOOP
-            if emits:
-                self.state.count += unknown(
-                    reason=reason.at(self.unit.file.span(node), routine.name)
-                )
-            self.may_raise()
-            return None
-        if not emits and not routine.is_generator and self.steps > MOST_STEPS // 4:
-            return None
-        by_position = [p.name.value for p in syntax.positional_parameters(routine.definition)]
-        passed = syntax.match_arguments(by_position[target.kind is Kind.METHOD :], node.args)
-        arguments = {name: given[source] for name, source in (passed or {}).items()}
-        if passed is not None and routine.node is routine.unit.node:
-            for parameter, live, _ in live_defaults(routine):
-                default = self.captured.default(routine.unit, parameter, live)
-                arguments.setdefault(parameter.name.value, default)
-        known = isinstance(callee, Closure) and callee.node is routine.node
-        return self.run(routine, arguments, callee.finals if known else type(self.finals)())  # type: ignore[union-attr]
-
-    def run(self, routine: Routine, arguments: dict[str, Value], finals: object) -> Value:
-        """Go through a call of `routine`. A helper that is a generator gives its length."""
-        lazy = routine.is_generator and bool(self._active)
-        caller, before = dict(vars(self)), self.state
-        self.unit, self.routine, self.finals = routine.unit, routine, finals.new_child()  # type: ignore[attr-defined]
-        self._active += (routine,)
-        self.state = State(ZERO if lazy else before.count, {}, dict(before.decided))
-        self.exits = []
-        if lazy:
-            self.yields_emit, self.catching = False, 0
-        for parameter in syntax.parameters_of(routine.definition):
-            self.bind(
-                parameter.name, None if parameter.star else arguments.get(parameter.name.value)
-            )
-        body = routine.definition.body
-        if not isinstance(body, cst.BaseExpression):
-            self.block(body)
-        self.finish(body if isinstance(body, cst.BaseExpression) else None)
-        ends = [exit.state for exit in self.exits if lazy or exit.way is Way.RETURN]
-        raised = [] if lazy else [exit for exit in self.exits if exit.way is Way.RAISE]
-        if len(self._active) == 1:
-            for end in ends:
-                returned = end.values.get(_RETURNED)
-                end.count += returned if isinstance(returned, Poly) else self._lost_return(routine)
-        end = merged(ends, self.why(reasons.DATA_BRANCH, body))
-        progress = {name: vars(self)[name] for name in ("steps", "place", "measured_record")}
-        vars(self).update({"_active": (), **caller, **progress})
-        self.exits += raised
-        if lazy:
-            return Sized(end.count if end.reachable else unknown(), lazy=True)
-        self.state = State(end.count, before.values, end.decided, end.reachable)
-        return end.values.get(RESULT)
-
-    def _lost_return(self, routine: Routine) -> Poly:
-        """What a `return` in a loop or a `try` adds, where its own length did not survive."""
-        returned = self.heap.returned["mapper"]
-        if routine.is_generator or not any(thing.kind in MAY_BE_GENERATORS for thing in returned):
-            return ZERO
-        return unknown(reason=self.why(reasons.DATA_LOOP, routine.node))
-
-
-_RETURNED = "yields of the returned generator"
 
 
 def _head(loop: cst.For | cst.While) -> Node:

@@ -12,6 +12,7 @@ from mrc.diagnostics import Diagnostic
 
 LARGEST_FORMULA = 400  # in atoms
 LARGEST_CONDITION = 40
+MOST_UNKNOWNS = 12
 RESULT = "result"  # the variable for the value of a call or of a conditional expression
 
 
@@ -71,10 +72,9 @@ def _merge(a: State, b: State, reason: Diagnostic) -> State:
         test, a, b = reverse, b, a
     test = test or unknown(ZERO, ONE, reason)
     count = choice(test, a.count, b.count)
-    if (
-        count.size > LARGEST_FORMULA
-        and (count := blurred(count, is_unknown)).size > LARGEST_FORMULA
-    ):
+    if count.size > LARGEST_FORMULA or len(count.unknowns) > MOST_UNKNOWNS:
+        count = blurred(count, is_unknown)
+    if count.size > LARGEST_FORMULA:
         raise OverBudget
     values = {name: _either(test, value, b.values.get(name)) for name, value in a.values.items()}
     decided = {t: outcome for t, outcome in a.decided.items() if b.decided.get(t) == outcome}

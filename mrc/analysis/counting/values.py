@@ -67,7 +67,7 @@ def literal(value: Any) -> Value:
         return Sized(number(len(value)), _alike(_Lazily(value)))
     if kind.__module__ in ("builtins", "collections") and hasattr(kind, "__len__"):
         return Sized(number(len(value)), indexed=False)
-    if kind.__module__ == "numpy" and getattr(value, "ndim", 0) and kind.__name__ == "ndarray":
+    if kind.__module__ == "numpy" and kind.__name__ == "ndarray":
         return _array(value.shape)
     return Known(value, None) if kind.__module__ == "re" else None
 

@@ -127,13 +127,14 @@ class RunningTotals:
         return variable, Accumulator("add", start), self.terms.source(amount), repr(type(start)())
 
     def _extreme(self, node: Node) -> tuple[Variable, Accumulator, str, str] | None:
-        """Each term is first compared with the start, so that a NaN loses as it does in the loop."""
+        """Each term is compared with the start, so that a NaN loses as it does in the loop."""
         match node:
             case cst.Assign(targets=[cst.AssignTarget(target=target)], value=cst.Call() as call):
                 kind = self.terms.heap.library_name(self.terms.unit, call)
-                best, candidate, *more = *(syntax.plain_arguments(call) or ()), None, None
-                if any(more):
+                given = syntax.plain_arguments(call) or []
+                if len(given) != 2:
                     return None
+                best, candidate = given
             case cst.If(test=cst.Comparison(left=left, comparisons=[link]), orelse=None):
                 match syntax.statements(node.body):
                     case [cst.Assign(targets=[cst.AssignTarget(target=target)], value=candidate)]:
@@ -152,7 +153,7 @@ class RunningTotals:
         variable = self.variables.get(target)
         if not variable or variable not in self.starts or kind not in ("min", "max"):
             return None
-        if not best or not candidate or self.variables.get(best) is not variable:
+        if self.variables.get(best) is not variable:
             return None
         start, term = (
             self.terms.source(n, as_operand=True) for n in (self.starts[variable], candidate)
@@ -184,7 +185,7 @@ class RunningTotals:
         name = terms.heap.library_name(terms.unit, node.iter)
         given = syntax.plain_arguments(node.iter) if isinstance(node.iter, cst.Call) else None
         position = (
-            node.target if name == "range" else (syntax.plain_items(node.target) or [node])[0]
+            node.target if name == "range" else (syntax.plain_items(node.target) or [node.iter])[0]
         )
         if (
             name not in ("range", "enumerate")

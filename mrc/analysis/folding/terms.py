@@ -30,7 +30,7 @@ class Terms:
         """Besides the key, terms may read the variables `fixed`, which are bound arguments."""
         self.heap, self.unit, self.key, self.fixed = heap, routine.unit, key, fixed
         names = self.unit.names
-        self._taken = {node.value for node in syntax.walk(routine.node) if node in names.outer}
+        self._taken = {node.value for node in names.outer if isinstance(node, cst.Name)}
         self._taken |= {variable.name for variable in fixed} | {"key", "value"}
         self._local_names = {variable.name for variable in names.variables.values()}
         self.renamed: dict[Variable, str] = {key: "key"}

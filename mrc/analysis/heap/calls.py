@@ -96,7 +96,7 @@ class Calls(Library):
                 unit = Unit(live, function.path, role, file, node, file.names(node))
             self._units[function, role] = unit
         unit = self._units[function, role]
-        return unit and Routine(unit, unit.node)
+        return Routine(unit, unit.node) if unit else None
 
     def _call_function(self, site: Site, function: Thing, given: Arguments, direct: bool) -> Things:
         routine = self.routine_of(function, site.unit.role)

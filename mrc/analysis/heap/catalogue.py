@@ -59,7 +59,7 @@ _FUNCTIONS = {
     Does.EFFECT: """json.dump json.load numpy.load numpy.loadtxt numpy.genfromtxt numpy.fromfile
         numpy.save numpy.savez numpy.savez_compressed numpy.savetxt numpy.memmap numpy.seterr
         numpy.errstate numpy.set_printoptions numpy.empty numpy.empty_like numpy.datetime64
-        decimal.getcontext decimal.setcontext decimal.localcontext""",
+        struct.pack_into decimal.getcontext decimal.setcontext decimal.localcontext""",
     Does.UNKNOWN: """eval exec globals locals vars dir getattr super __import__ breakpoint
         operator.attrgetter operator.methodcaller""",
 }
@@ -99,6 +99,7 @@ ONLY_READS = _words("""print open io.open pprint.pprint warnings.warn time.sleep
     logging.critical logging.exception logging.log""")
 SAVES = _words("tofile dump")
 GENERATOR_TYPES = _words("random.Random numpy.random.default_rng numpy.random.RandomState")
+STATEFUL_MODULES = _words("queue sqlite3 socket shelve threading")
 VALUE_MODULES = _words("re datetime decimal fractions struct string zoneinfo enum urllib ipaddress")
 
 _INSTALLED = tuple(
@@ -130,7 +131,7 @@ def is_library(value: FunctionType | type | ModuleType, own_packages: set[str]) 
     """Whether `value` is installed code from outside the packages that define the job."""
     module = value.__name__ if isinstance(value, ModuleType) else value.__module__
     if isinstance(value, FunctionType):
-        module, path = value.__globals__.get("__name__"), value.__code__.co_filename
+        module, path = str(value.__globals__.get("__name__")), value.__code__.co_filename
         if path.startswith("<frozen"):
             return True
     elif str(module) in own_packages:

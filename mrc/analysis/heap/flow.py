@@ -56,7 +56,9 @@ class Flow:
             case cst.AugAssign():
                 old, operand = self.value(node.target), self.value(node.value)
                 changing = frozenset(t for t in old if not (t.kind is Kind.VALUE and t.lives))
-                if not old <= SCALARS:
+                if not any(thing.kind is Kind.LIST for thing in operand):
+                    changing -= SCALARS
+                if changing:
                     heap.update(site, changing, heap.iterate(site, operand), resizes=True)
                 self.assign(node.target, old | heap.combine(site, old | operand))
             case cst.Del():

@@ -26,6 +26,7 @@ from mrc.analysis.heap.model import (
     union,
 )
 from mrc.analysis.heap.objects import STREAM, UPDATES, Objects
+from mrc_runtime.mrjob.api.job import MRJob
 
 _MADE = {Does.VALUE: Kind.VALUE, Does.ARRAY: Kind.ARRAY, Does.OBJECT: Kind.OBJECT}
 _SEQUENCES = {"list": Kind.LIST, "sorted": Kind.LIST, "tuple": Kind.TUPLE}
@@ -97,7 +98,7 @@ class Library(Objects):
         kind, everything, only = receiver.kind, given.everything(), frozenset({receiver})
         live = receiver.lives[0] if receiver.lives else None
         if kind in (Kind.LIBRARY, Kind.CLASS) and isinstance(live, type):
-            if hasattr(getattr(live, name, None), "__objclass__"):
+            if hasattr(getattr(live, name, None), "__objclass__") or name in catalogue.MUTATORS:
                 return self._unbound(site, name, given)
             if live.__module__ in ("builtins", "collections", "itertools") or kind is Kind.CLASS:
                 items = self._use(site, everything)
@@ -117,12 +118,17 @@ class Library(Objects):
             unseeded = shared and not self.seeds_shared_generator
             unseeded = unseeded or isinstance(live, random.SystemRandom)
             return self._draw(site, None if unseeded else receiver, name, given)
+        of_job = receiver.of_class and issubclass(receiver.of_class.lives[0], MRJob)
+        if of_job and name in ("increment_counter", "set_status"):
+            site.marks.counts = True
+            return SCALARS | self.touch(site, everything)
         if receiver.of_class and not issubclass(receiver.of_class.lives[0], _DATA):
             of_object = getattr(receiver.of_class.lives[0], name, 0) is getattr(object, name, None)
             kind = Kind.VALUE if of_object or name == "__init__" else Kind.UNKNOWN
         if kind in (Kind.FOREIGN, Kind.UNKNOWN):
             printing = receiver is STREAM or live in (sys.__stdout__, sys.__stderr__)
-            if (name in catalogue.MUTATORS and not printing) or receiver.role:
+            stateful = type(live).__module__.lstrip("_") in catalogue.STATEFUL_MODULES
+            if (name in catalogue.MUTATORS and not printing) or stateful or receiver.role:
                 self.mutate(site, only)
             found = self.call_outside(site, name, given, kind is Kind.UNKNOWN)
             return found | self.items(only) if name in catalogue.GIVES_ITEM else found

@@ -16,6 +16,7 @@ from mrc.analysis.heap.model import (
     IMMUTABLE,
     ITEMS,
     NOTHING,
+    SCALAR,
     SCALARS,
     SIZED,
     SOURCES,
@@ -46,7 +47,10 @@ class Objects(Store, ABC):
         """What calling any of `callees` may return."""
 
     def mutate(self, site: Site, things: Iterable[Thing], resizes: bool = True) -> None:
-        for thing in set(things) - IMMUTABLE - {STREAM}:
+        things = set(things)
+        if SCALAR in things and not self.changes_scalars:
+            self.changes_scalars, self.version = True, self.version + 1
+        for thing in things - IMMUTABLE - {STREAM}:
             if thing.kind is not Kind.TUPLE:
                 site.marks.writes.add(thing)
                 self.note_change(thing, resizes)

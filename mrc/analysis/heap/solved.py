@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from linecache import getlines
 from types import FunctionType, ModuleType
+from typing import Any
 
 import libcst as cst
 
@@ -73,10 +74,12 @@ class Footprint:
 class Heap(Calls):
     def __init__(self, job: Job) -> None:
         self.entries = {role: entry_of(function) for role, function in job.functions().items()}
-        functions = [entry.function for entry in self.entries.values() if entry.function]
+        found = (entry.function for entry in self.entries.values())
+        functions: list[Any] = [function for function in found if function]
         packages = {str(f.__globals__.get("__name__")).partition(".")[0] for f in functions}
         packages -= {*sys.stdlib_module_names, "numpy", "mrc_runtime"}
-        super().__init__(self.entries["mapper"].function, packages)
+        home: Any = self.entries["mapper"].function
+        super().__init__(home, packages)
         self.seeds_shared_generator = any(map(self._may_seed, functions))
         self.roots: dict[str, Routine | None] = {}
         self.sites: dict[str, Site] = {}  # where the runtime calls each function
@@ -124,7 +127,7 @@ class Heap(Calls):
         one = SCALARS
         if kinds == {"csv"}:
             one = frozenset({self.fresh(site, Kind.CONTAINER, SCALARS)})
-        elif not kinds <= _IMMUTABLE_RECORDS:
+        elif not kinds <= _IMMUTABLE_RECORDS or self.changes_scalars:  # an iterable can hold lists
             one = self.copies(site, NOTHING)
         self.record = frozenset({self.fresh(site, Kind.LIST, one)}) if job.input.block else one
         return self.record
@@ -139,9 +142,9 @@ class Heap(Calls):
             if isinstance(f, FunctionType) and not f.__module__.startswith("mrc_runtime.")
             if not self.is_library(f)
         ]
-        paths = [path for path in {*paths, function.__code__.co_filename} if path]
+        files = {path for path in [*paths, function.__code__.co_filename] if path}
         in_program = function.__globals__.get("__name__") == MODULE_NAME
-        return not in_program or any("seed" in line for path in paths for line in getlines(path))
+        return not in_program or any("seed" in line for path in files for line in getlines(path))
 
     def values(self, unit: Unit, node: Node) -> Things:
         return unit.values.get(node, NOTHING)

@@ -39,7 +39,7 @@ MISSING: Any = object()
 SCALAR_TYPES = frozenset({type(None), bool, int, float, complex, str, bytes, range})
 _MAPPINGS = (dict, MappingProxyType)
 _COLLECTIONS = (list, tuple, set, frozenset, deque, bytearray, *_MAPPINGS)
-_VIEWS = (type({}.keys()), type({}.values()), type({}.items()))
+_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
 _KINDS: dict[type, Kind] = {
     **dict.fromkeys((*_COLLECTIONS, *_VIEWS, Counter, OrderedDict, defaultdict), Kind.CONTAINER),
     **{list: Kind.LIST, tuple: Kind.TUPLE, object: Kind.VALUE},
@@ -53,6 +53,7 @@ class Store:
         self.version = 0  # rises whenever anything is learnt
         self.unknown = Thing(Kind.UNKNOWN)
         self.unknown.fields[ITEMS] = frozenset({self.unknown})
+        self.changes_scalars = False  # so something taken for a scalar, the record, is none
         self.changed: set[Thing] = set()
         self.resized: set[Thing] = set()
         self._changed_ids: set[int] = set()
@@ -63,8 +64,8 @@ class Store:
 
     def add(self, thing: Thing, field: str, values: Iterable[Thing]) -> None:
         known = thing.fields.get(field, NOTHING)
-        if thing not in IMMUTABLE and not known.issuperset(values := frozenset(values)):
-            thing.fields[field] = known | values
+        if thing not in IMMUTABLE and not known.issuperset(new := frozenset(values)):
+            thing.fields[field] = known | new
             self.version += 1
 
     def keep(self, thing: Thing, values: Things) -> None:
@@ -179,7 +180,7 @@ class Store:
         kinds = set(map(type, objects))
         found = set() if kinds.isdisjoint(SCALAR_TYPES) else {SCALAR}
         for kind in kinds - SCALAR_TYPES:
-            group = {id(item): item for item in objects if type(item) is kind}
+            group: dict[int, Any] = {id(item): item for item in objects if type(item) is kind}
             first = next(iter(group.values()))
             if kind is tuple and all(SCALAR_TYPES.issuperset(map(type, t)) for t in group.values()):
                 found.add(SCALAR)
@@ -228,7 +229,9 @@ class Store:
             if str(home).startswith("mrc_runtime.") or self.is_library(value):
                 wraps = isinstance(getattr(value, "__wrapped__", None), FunctionType)
                 wraps = wraps and not self.is_library(value.__wrapped__)  # type: ignore[union-attr]
-                return Kind.WRAPPER if wraps else Kind.LIBRARY
+                if wraps:  # another decorator may call more than the function that it wraps
+                    return Kind.WRAPPER if home == "contextlib" else Kind.UNKNOWN
+                return Kind.LIBRARY
             return Kind.CLASS if isinstance(value, type) else Kind.FUNCTION
         if isinstance(value, MethodType | BuiltinMethodType | MethodWrapperType):
             unbound = value.__self__ is None or isinstance(value.__self__, ModuleType)
@@ -242,7 +245,7 @@ class Store:
             if isinstance(value, numpy.ndarray | numpy.generic):
                 return Kind.ARRAY
             if callable(value):
-                return Kind.LIBRARY
+                return Kind.UNKNOWN if "vectorize" in repr(value) else Kind.LIBRARY
         if isinstance(value, Iterator) and package != "io":
             return Kind.ITERATOR
         if package in catalogue.VALUE_MODULES or kind.__name__ == "itemgetter":

@@ -232,7 +232,7 @@ class ExpressionSlicer:
         if self.guarded or done.counts or stripped or self.matters(iterable):
             return None
         total = self.amounts.over(target, iterable, each.amount)
-        return total and Reserve(total)
+        return Reserve(total) if total else None
 
     def call(self, node: cst.Call, routine: Routine, use: Use, needed: bool) -> str:
         nested = routine.node is not routine.unit.node
@@ -253,7 +253,8 @@ class ExpressionSlicer:
         }
         given = [self._argument(a, a.value in idle) for a in reversed(node.args)][::-1]
         if nested:
-            return f"{syntax.standalone(cst.parse_expression(self.keep(node.func)), as_operand=True)}({', '.join(given)})"
+            function = cst.parse_expression(self.keep(node.func))
+            return f"{syntax.standalone(function, as_operand=True)}({', '.join(given)})"
         if bound:
             given.insert(0, self._receiver(node))
         elif self.matters(node.func):

@@ -3,15 +3,28 @@
 A variable starts as hollow. The first kept use that could see its values fills it for good.
 """
 
+from functools import lru_cache
+
 import libcst as cst
 
 from mrc.analysis.slicing.amounts import Line
 from mrc.analysis.slicing.copies import need_for
 from mrc.analysis.slicing.expressions import ExpressionSlicer
 from mrc.frontend import syntax
+from mrc.frontend.scopes import Names, Variable
 from mrc.frontend.syntax import Expression, Node
 
 _EMPTY_MAPPINGS = ("dict", "collections.Counter", "collections.defaultdict")
+
+
+@lru_cache(maxsize=1024)
+def _sole_source(variable: Variable, names: Names) -> Expression | None:
+    if names.assigned_in(variable.owner).count(variable) == 1:
+        for node in syntax.walk(variable.owner):
+            targets = node.targets if type(node) is cst.Assign else ()
+            if [names.variables.get(each.target) for each in targets] == [variable]:
+                return cst.ensure_type(node, cst.Assign).value
+    return None
 
 
 class HollowSlicer(ExpressionSlicer):
@@ -20,18 +33,12 @@ class HollowSlicer(ExpressionSlicer):
         variable, names = self.unit.names.variables.get(name), self.unit.names
         if not variable or variable.shared or variable in self.copies.filled or self.guarded:
             return None
-        sources = [
-            node.value
-            for node in syntax.walk(variable.owner)
-            if type(node) is cst.Assign and len(node.targets) == 1
-            if names.variables.get(node.targets[0].target) is variable
-        ]
-        if len(sources) != 1 or names.assigned_in(variable.owner).count(variable) != 1:
+        if not (source := _sole_source(variable, names)):
             return None
-        if isinstance(sources[0], cst.List | cst.ListComp):
+        if isinstance(source, cst.List | cst.ListComp):
             return list
-        made = self.heap.library_name(self.unit, sources[0]) in _EMPTY_MAPPINGS
-        return dict if made or isinstance(sources[0], cst.Dict | cst.DictComp) else None
+        made = self.heap.library_name(self.unit, source) in _EMPTY_MAPPINGS
+        return dict if made or isinstance(source, cst.Dict | cst.DictComp) else None
 
     def _blindly(self, name: Node) -> str:
         self.copies.blind.add(name)
@@ -42,9 +49,9 @@ class HollowSlicer(ExpressionSlicer):
         target: Node
         match node:
             case cst.Expr(cst.Call(cst.Attribute(name, cst.Name("append")), [cst.Arg() as item])):
-                if self.hollow(name) is list and not item.star and self.matters(node.value):
-                    if not self.matters(item.value):
-                        return [f"{self._blindly(name)}.append(0)"]
+                stores = self.hollow(name) is list and not item.star and self.matters(node.value)
+                if stores and not self.matters(item.value):
+                    return [f"{self._blindly(name)}.append(0)"]
                 return None
             case cst.Assign([cst.AssignTarget(target)], value):
                 pass
@@ -62,8 +69,8 @@ class HollowSlicer(ExpressionSlicer):
             *keys, held = syntax.results_of(value)
             if not self.matters(held):
                 self.need.discard(self.unit.names.variables[target])
-                item = f"{self.keep(keys[0])}: 0" if keys else "0"
-                inside = f"{item} {self.keep(value.for_in).strip()}"
+                entry = f"{self.keep(keys[0])}: 0" if keys else "0"
+                inside = f"{entry} {self.keep(value.for_in).strip()}"
                 return [f"{self.keep(target)} = " + (f"{{{inside}}}" if keys else f"[{inside}]")]
         return None
 
@@ -76,7 +83,7 @@ class HollowSlicer(ExpressionSlicer):
         """Another target for a loop that looks at none of a hollow container's values."""
         name, view = loop.iter, ""
         if isinstance(name, cst.Call) and isinstance(name.func, cst.Attribute) and not name.args:
-            name, view = name.func.value, name.func.attr.value
+            view, name = name.func.attr.value, name.func.value
         parts = syntax.plain_items(loop.target) or []
         held: list[Node]
         match self.hollow(name), view:

@@ -70,7 +70,8 @@ class Slicer(HollowSlicer):
                 needed = need_for(self.unit, self.unit.names.variables[child.name]) in self.need
                 if needed and not path:
                     raise Refusal(self.unit.reason(reasons.NO_COPY, child, "this default"))
-                default = f"={(repr(value) if type(value) in (int, str, bool) else path) if needed else None}"
+                written = repr(value) if type(value) in (int, str, bool) else path
+                default = f"={written if needed else None}"
             elif child.default:
                 default = f"={syntax.standalone(child.default)}"
             parts.append(
@@ -124,9 +125,8 @@ class Slicer(HollowSlicer):
                     return self.residue(node.value)
                 self.admit(node)
                 self.need |= self.copies.needs_of(self.unit, node.target)
-                return [
-                    f"{self.keep(node.target)} {syntax.sign(node.operator)}= {self.keep(node.value)}"
-                ]
+                target, value = self.keep(node.target), self.keep(node.value)
+                return [f"{target} {syntax.sign(node.operator)}= {value}"]
             case cst.Return():
                 return self._return(node, node.value)
             case cst.Break() if self.loop.breaks_matter:
@@ -213,9 +213,9 @@ class Slicer(HollowSlicer):
             return joined(self.residue(node.test), then)
         lines: list[Line] = [*self._suite(f"if {self.keep(node.test)}", then)]
         rest = self.amounts.source(otherwise)
-        if isinstance(node.orelse, cst.If) and rest and rest[0].startswith("if "):
-            if all(line.startswith((" ", "elif ", "else:")) for line in rest[1:]):
-                return [*lines, f"el{rest[0]}", *rest[1:]]
+        one_if = all(line.startswith((" ", "elif ", "else:")) for line in rest[1:])
+        if isinstance(node.orelse, cst.If) and rest and rest[0].startswith("if ") and one_if:
+            return [*lines, f"el{rest[0]}", *rest[1:]]
         return [*lines, *(self._suite("else", otherwise) if otherwise else ())]
 
     def _loop(self, node: cst.For | cst.While) -> list[Line]:
