@@ -1,6 +1,7 @@
 """A run, written up as one offline page or as a trace for Perfetto."""
 
 import json
+import linecache
 import os
 import platform
 from collections import Counter
@@ -13,7 +14,7 @@ from mrc.cli import report_charts as charts
 from mrc.cli.report_charts import duration, quantity
 from mrc_runtime import __version__
 from mrc_runtime.formats.staging import whole_file
-from mrc_runtime.timeline import Timeline
+from mrc_runtime.timeline import Slice, Timeline
 
 Path = str | os.PathLike[str]
 
@@ -52,17 +53,19 @@ def write_page(path: Path, title: str, sections: Mapping[str, Sequence[object]])
     _write(path, page)
 
 
-def write_report(run: Run, path: Path, title: str = "mrc run", source: str | None = None) -> None:
+def write_report(run: Run, path: Path, program: str = "") -> None:
+    """`program` is the path that the job was loaded from, if it has one."""
     timeline = run.timeline or Timeline()
     simulated = run.stats.get("simulated")
     end = max((each.stop for each in timeline.slices), default=0)
     sections = _simulated(simulated) if simulated else _measured(timeline, end)
     if end:
         sections["Timeline"] = _over_time(timeline, end, simulated)
-    sections["Notes"] = [str(note) for note in run.notes]
+    sections["Notes"] = [Code("\n".join(map(str, run.notes)))] if run.notes else []
     sections["Counts"] = [Table(_counts(run.stats))]
-    sections["Program"] = [Code(source)] if source else []
-    write_page(path, title, sections)
+    if source := "".join(linecache.getlines(program)).strip():
+        sections["Program"] = [Code(source)]
+    write_page(path, f"mrc run {program}".strip(), sections)
 
 
 def write_trace(run: Run, path: Path) -> None:
@@ -97,9 +100,11 @@ def _simulated(figures: Mapping[str, Any]) -> dict[str, list[object]]:
         f"in the {figures['design']} design. All times are simulated.{rough}"
     )
     spes = {
-        f"SPE {index}": {"busy": spe["busy"], "DMA wait": spe["dma_wait"], "idle": spe["idle"]}
-        for index, spe in enumerate(figures["each_spe"])
+        name: {"busy": spe["busy"], "DMA wait": spe["dma_wait"]}
+        for name, spe in figures["each_spe"].items()
     }
+    for times in spes.values():
+        times["idle"] = figures["seconds"] - sum(times.values())
     stages = figures["stages"]
     shares = [
         (stage, duration(seconds), f"{seconds / figures['seconds']:.0%}")
@@ -120,9 +125,14 @@ def _simulated(figures: Mapping[str, Any]) -> dict[str, list[object]]:
 def _measured(timeline: Timeline, end: float) -> dict[str, list[object]]:
     workers: dict[str, dict[str, float]] = {}
     totals: Counter[str] = Counter()
-    for each in sorted(timeline.slices, key=lambda each: each.start):
+    holders: list[Slice] = []
+    for each in sorted(timeline.slices, key=lambda each: (each.track, each.start, -each.stop)):
+        holders = [held for held in holders if held.track == each.track and held.stop > each.start]
         own = workers.setdefault(each.track, {})
         own[each.name] = own.get(each.name, 0) + each.stop - each.start
+        if holders:  # whose time this is not
+            own[holders[-1].name] -= each.stop - each.start
+        holders.append(each)
     for own in workers.values():
         totals.update(own)
         own["idle"] = max(end - sum(own.values()), 0)

@@ -12,13 +12,14 @@ from mrc_runtime.errors import UsageError
 from mrc_runtime.formats.paths import STANDARD_INPUT, files_of
 from mrc_runtime.formats.staging import Destination, whole_file
 from mrc_runtime.formats.writers import writing
+from mrc_runtime.program.loading import Program
 from mrc_runtime.tasks.run import Outcome
 
 _SIDE_FILES = ("skipped", "stats", "report", "trace")
 
 
-def run(call: Call) -> None:
-    compiled = compile(call.program, call.last("target"), **_settings(call))
+def run(call: Call, loaded: Program | None = None, quiet: bool = False) -> None:
+    compiled = compile(loaded or call.program, call.last("target"), **_settings(call))
     given = parameters(call.options.get("param", ()))
     inputs = call.inputs or [STANDARD_INPUT]
     _refuse_overwriting(call, inputs)
@@ -33,8 +34,8 @@ def run(call: Call) -> None:
         with _printing_to_stderr():
             outcome = compiled.run_into(output, inputs, given)
         for name, side_path in side_paths.items():
-            _write_side_file(name, side_path, outcome)
-    for line in _summary(outcome, call):
+            _write_side_file(name, side_path, outcome, call.program)
+    for line in () if quiet else _summary(outcome, call):
         print(line, file=sys.stderr)
 
 
@@ -94,7 +95,7 @@ def _printing_to_stderr() -> Iterator[None]:
         os.close(results)
 
 
-def _write_side_file(name: str, path: str, outcome: Outcome) -> None:
+def _write_side_file(name: str, path: str, outcome: Outcome, program: str) -> None:
     if name == "skipped":
         with whole_file(path) as file:
             for skipped in outcome.skipped:
@@ -105,11 +106,12 @@ def _write_side_file(name: str, path: str, outcome: Outcome) -> None:
         with whole_file(path) as file:
             file.write(f"{json.dumps(outcome.stats, indent=2)}\n".encode())
     else:
-        from pathlib import Path
-
         from mrc.cli.report import write_report, write_trace
 
-        (write_report if name == "report" else write_trace)(outcome, Path(path))
+        if name == "report":
+            write_report(outcome, path, program)
+        else:
+            write_trace(outcome, path)
 
 
 def _summary(outcome: Outcome, call: Call) -> Iterator[str]:

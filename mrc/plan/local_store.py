@@ -86,7 +86,7 @@ def input_buffer(shape: Shape | None, data_bytes: int) -> tuple[int, int]:
     """The window in which a chunk's records start, and the bytes that the chunk may have."""
     window = 1 << (data_bytes // 12).bit_length() - 1
     if shape is None:  # sorted pairs
-        return 0, 2 * window
+        return 0, data_bytes // 3
     if not shape.stride:  # text, whose last record may end anywhere
         return window, (3 if shape.block else 2) * window
     record = shape.stride * (shape.block or 1)

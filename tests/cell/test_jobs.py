@@ -18,7 +18,7 @@ REPLAYING = program(
         mrc.count("lines")
         number, word, rest = line.split()
         if int(number) == 50:
-            emitIntermediate(rest, int("9" * 30) % (7 + offset))
+            emitIntermediate(rest, int(number * 15) % (7 + offset))
         emitIntermediate(word, 100 // (int(number) - 200))
     """
     + SUM

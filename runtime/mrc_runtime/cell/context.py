@@ -6,6 +6,8 @@ from mrc_runtime.kernels.task import Task
 
 class CellTask(Task):
     on_ppe: int
+    store: Ptr  # an SPE's local store
+    store_end: Ptr
     outgrown: int  # the record or run in hand failed only for want of arena
     far_gets: int  # blocking gets that the code has made by itself
     far_bytes: int

@@ -12,16 +12,11 @@ _OUTGROWN = {"map": "record", "reduce": "key"}
 def figures_of(simulation: Simulation, settings: Settings) -> dict[str, Any]:
     chip, profile = simulation.chip, simulation.setup.profile
     seconds, end = chip.seconds, chip.env.now
-    each_spe = [
-        {
-            "busy": seconds(spe.busy),
-            "dma_wait": seconds(spe.stalled),
-            "idle": seconds(max(end - spe.busy - spe.stalled, 0)),
-        }
-        for spe in chip.spes
-    ]
+    each_spe = {
+        spe.name: {"busy": seconds(spe.busy), "dma_wait": seconds(spe.stalled)} for spe in chip.spes
+    }
     busy = sum(spe.busy for spe in chip.spes) / len(chip.spes)
-    return {
+    figures = {
         "seconds": seconds(end),
         "stages": {stage: seconds(cycles) for stage, cycles in simulation.stages.items()},
         # As in the paper: of an average SPE, and waiting for a transfer is idle.
@@ -38,28 +33,28 @@ def figures_of(simulation: Simulation, settings: Settings) -> dict[str, Any]:
         "on_ppe": {f"{unit}s": simulation.outgrown[stage] for stage, unit in _OUTGROWN.items()},
         "ppe": {activity: seconds(cycles) for activity, cycles in chip.ppe.spent.items()},
         "each_spe": each_spe,
-        "bottleneck": _bottleneck(simulation),
         "rough": simulation.rough,
         "machine": profile.name,
         "spes": len(chip.spes),
         "design": " without ".join([settings.design, *settings.without]),
     }
+    return figures | {"bottleneck": bottleneck(figures)}
 
 
-def _bottleneck(simulation: Simulation) -> str:
+def bottleneck(figures: dict[str, Any]) -> str:
     """An average SPE computes, waits for transfers, or has no task. The largest decides."""
-    chip, end = simulation.chip, simulation.env.now
+    end, stages = figures["seconds"], figures["stages"]
     if not end:
         return "none: there was no work"
-    busy = sum(spe.busy for spe in chip.spes) / len(chip.spes) / end
-    stalled = sum(spe.stalled for spe in chip.spes) / len(chip.spes) / end
-    idle, longest = 1 - busy - stalled, max(simulation.stages, key=simulation.stages.__getitem__)
+    busy = figures["spe_busy"] / end
+    stalled = sum(spe["dma_wait"] for spe in figures["each_spe"].values()) / figures["spes"] / end
+    idle, longest = 1 - busy - stalled, max(stages, key=stages.__getitem__)
     if busy >= max(stalled, idle):
         return f"the SPEs, which computed for {busy:.0%} of the time; {longest} took longest"
     if stalled >= idle:
         return f"DMA: the SPEs waited on transfers for {stalled:.0%} of the time"
-    work = {name: cycles for name, cycles in chip.ppe.spent.items() if name != "polling"}
-    if sum(work.values()) < idle * end / 2:
+    work = {name: time for name, time in figures["ppe"].items() if name != "polling"}
+    if sum(work.values()) <= idle * end / 2:
         return f"too few tasks: the SPEs had none for {idle:.0%} of the time"
     chief = max(work, key=work.__getitem__)
     return f"the PPE, chiefly in {chief}: the SPEs had no task for {idle:.0%} of the time"

@@ -13,11 +13,14 @@ from mrc_runtime.jit.language import Misfit
 from mrc_runtime.tasks.built import Built
 from mrc_runtime.tasks.run import Run
 
+_LEAST_TO_FOLD = 64 << 10  # on less, clearing and emptying tables costs more than they save
 _LARGE_INPUT = 32 << 20
 
 
 def run_cell(run: Run) -> None:
     setup = set_up(run.settings)
+    if _input_bytes(run) < _LEAST_TO_FOLD:
+        setup = setup._replace(design=setup.design._replace(folding=False))
     try:
         simulation = _simulate(run, setup, run.build(**setup.choices))
     except Misfit:

@@ -13,7 +13,7 @@ from mrc_runtime.cell.machine.profile import Profile
 from mrc_runtime.cell.machine.spe import Spe
 from mrc_runtime.cell.meter import PARTS
 from mrc_runtime.cell.meter.costs import byte_cycles
-from mrc_runtime.jit.language import PADDING
+from mrc_runtime.jit.language import PADDING, Ptr
 from mrc_runtime.tasks.built import Built, Variant
 
 T = TypeVar("T")
@@ -49,19 +49,18 @@ class Code:
         return parts / PARTS
 
 
-def new_task(on_ppe: bool) -> CellTask:
-    task = CellTask.new()
-    task.on_ppe, task.seed = on_ppe, _SEED
-    return task
-
-
 class PpeCore:
     """A PPE thread. Its costs gather until `pay`."""
 
     def __init__(self, chip: Chip, name: str) -> None:
         self.ppe, self.thread = chip.ppe, Thread(chip.ppe, name)
-        self.task = new_task(on_ppe=True)
+        self.task = self.new_task()
         self.owed = self._owed_for_memory = 0.0
+
+    def new_task(self) -> CellTask:
+        task = CellTask.new()
+        task.seed, task.on_ppe = _SEED, True
+        return task
 
     def call(self, code: Code, entry: str, *arguments: int) -> int:
         try:
@@ -115,8 +114,14 @@ class SpeCore:
 
     def __init__(self, spe: Spe, ask: Callable[[Spe, Service[Any]], Activity[Any]]) -> None:
         self.spe, self.mfc, self.store = spe, spe.mfc, spe.store
-        self.task = new_task(on_ppe=False)
+        self.task = self.new_task()
         self._ask = ask
+
+    def new_task(self) -> CellTask:
+        task = CellTask.new()
+        task.seed, task.store = _SEED, Ptr(self.store.address)
+        task.store_end = Ptr(self.store.address + self.store.size)
+        return task
 
     def call(self, code: Code, entry: str, *arguments: int) -> int:
         task = self.task

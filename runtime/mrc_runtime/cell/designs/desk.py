@@ -4,7 +4,7 @@ import ctypes
 import marshal
 from enum import Enum
 
-from mrc_runtime.cell.designs.cores import Code, Core, PpeCore, new_task
+from mrc_runtime.cell.designs.cores import Code, Core
 from mrc_runtime.cell.designs.extents import Extent, holding
 from mrc_runtime.cell.designs.sinks import Buffers, Sink
 from mrc_runtime.cell.designs.spaces import Spaces
@@ -35,7 +35,7 @@ class Desk:
         self, core: Core, code: Code, kind: type[Sink], buffers: Buffers, spaces: Spaces
     ) -> None:
         self.core, self.code = core, code
-        core.task = self.task = task = new_task(isinstance(core, PpeCore))
+        core.task = self.task = task = core.new_task()
         self.sink = kind(core, code, buffers)
         self.sink.lay_out(spaces)
         task.counters = Ptr(core.scratch("counters", 16 * len(code.counters)))

@@ -4,7 +4,7 @@ from functools import partial
 
 from simpy import Event
 
-from mrc_runtime.cell.designs.cores import Code, PpeCore, new_task
+from mrc_runtime.cell.designs.cores import Code, PpeCore
 from mrc_runtime.cell.designs.extents import Extent, fresh_extent
 from mrc_runtime.cell.designs.runs import SORT_RANK
 from mrc_runtime.cell.designs.simulation import Simulation
@@ -42,14 +42,13 @@ class Merger:
 
     def interleave(self, partitions: list[Extent]) -> Extent:
         """Put partitions in key order. The reference leaves them apart, so this takes no time."""
-        task = new_task(on_ppe=True)
+        core = PpeCore(self._simulation.chip, "untimed")
         while len(partitions) > 1:
             left, right, *others = partitions
             target = fresh_extent(left.size + right.size)
             ends = left.address, left.end, right.address, right.end
-            self._code.entries.merge_partitions(task, *ends, target.address)
+            core.call(self._code, "merge_partitions", *ends, target.address)
             partitions = [*others, target]
-        self._code.settle(task)
         return partitions[0]
 
     def _ways(self) -> int:

@@ -46,8 +46,9 @@ class Simulation:
         return self.serve(service)
 
     def fault_in(self) -> Event:
-        unfaulted, self.unfaulted = self.unfaulted, 0
-        return self.claim(unfaulted) if unfaulted else self.env.timeout(0)
+        page = self.setup.profile.system.page_bytes
+        pages, self.unfaulted = divmod(self.unfaulted, page)
+        return self.claim(pages * page) if pages else self.env.timeout(0)
 
     def interpreting(self, core: PpeCore, items: int) -> None:
         """Charge for records, keys and pairs that CPython has handled."""

@@ -55,10 +55,11 @@ def equal_far(a: Ptr, b: Ptr) -> bool:
 
 @outline
 def fetched_text(tail: int) -> Text:
-    """A heap entry, in the arena for as long as its run is reduced. The PPE needs no copy."""
+    """A heap entry. One in main memory is brought to the arena, until the record or key is done."""
+    entry = Ptr(tail & pairs.ADDRESS)
+    if cell.on_ppe or cell.store <= entry < cell.store_end:
+        return Text(entry + WORD, load_int(entry), False)
     text = _far_text(tail)
-    if cell.on_ppe:
-        return text
     near = memory.allocate(text.size)
     far_get(near, text.data, text.size)
     return Text(near, text.size, False)
@@ -73,7 +74,7 @@ def watched_room(size: int) -> Ptr:
     return cell.arena
 
 
-# For code that makes pairs, whose long text is still in the local store; then for all later code.
-MAPPING: dict[Kernel, Kernel] = {memory.arena_room: watched_room}
+# Only keys that have been written out are compared through windows.
+MAPPING: dict[Kernel, Kernel] = {memory.arena_room: watched_room, pairs.heap_text: fetched_text}
 SORTING: dict[Kernel, Kernel] = {keys.compare_long: compare_far, keys.equal_long: equal_far}
-REDUCING: dict[Kernel, Kernel] = MAPPING | SORTING | {pairs.heap_text: fetched_text}
+REDUCING = MAPPING | SORTING

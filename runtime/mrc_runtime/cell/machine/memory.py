@@ -95,7 +95,7 @@ class LocalStore:
         self.size = size
         self.used = self.peak = self._code_bytes = round_up(code_bytes, line)
         self._line, self._changed = line, changed
-        self._bytes, self._address = _map_pages(size)
+        self._bytes, self.address = _map_pages(size)
         self._buffers: list[Buffer] = []
 
     @property
@@ -108,7 +108,7 @@ class LocalStore:
             raise LocalStoreFull(f"{name} needs {size} bytes, but only {self.free} are free")
         self.used += size
         self.peak = max(self.peak, self.used)
-        self._buffers.append(Buffer(name, self._bytes[start : self.used], self._address + start))
+        self._buffers.append(Buffer(name, self._bytes[start : self.used], self.address + start))
         self._changed()
         return self._buffers[-1]
 

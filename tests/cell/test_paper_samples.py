@@ -1,0 +1,46 @@
+"""The paper's applications have its shapes, and its designs come out in its order."""
+
+import numpy
+import pytest
+from PIL import Image
+
+from differential import SAMPLES, agree, saved
+from mrc.library.sweep import speed_ups
+
+RANDOM = numpy.random.default_rng(2010)
+
+
+def words():
+    return saved(" ".join(f"W{rank % 9999}" for rank in RANDOM.zipf(1.2, 100_000)), ".txt")
+
+
+def image():
+    path = saved(b"", ".bmp")
+    Image.fromarray(RANDOM.integers(0, 200, (700, 701, 3), numpy.uint8)).save(path)
+    return path
+
+
+INPUTS = {
+    "word_count": words,
+    "histogram": image,
+    "linear_regression": lambda: saved(RANDOM.bytes(1_000_002), ".bin"),
+    "distributed_sort": lambda: saved(RANDOM.bytes(16 * 50_000), ".bin"),
+}
+
+
+@pytest.mark.parametrize("name", INPUTS)
+def test_the_papers_applications(name):
+    program, path = SAMPLES / "paper" / f"{name}.py", INPUTS[name]()
+    reference, paper, tuned = (
+        agree(program, path, target="cell", design=design).stats["simulated"]
+        for design in ("reference", "paper", "tuned")
+    )
+    assert (paper["stages"]["runahead"] > 0) == (name == "histogram")
+    assert paper["allocation_requests"] == 0 < reference["allocation_requests"]
+    assert tuned["seconds"] < paper["seconds"] < reference["seconds"]
+
+
+def test_the_three_measures_of_speed_up():
+    times = {"old": {1: 12, 2: 6, 3: 8}, "new": {1: 10, 2: 5, 3: 2}}
+    runs = {name: {n: {"seconds": t} for n, t in own.items()} for name, own in times.items()}
+    assert speed_ups(runs) == {"old": (2, 2, 10 / 6, 1), "new": (3, 5, 5, 3)}
