@@ -328,7 +328,7 @@ def program(seed):
     source += writer.function("def mapper(key, record):", "a, b = 1, 2")
     source += f"\n\njob = mrc.Job(mapper, input=mrc.{'Lines' if text else 'Records'}())\n"
     settings = [{}] + [
-        {"k": chance.randint(-1, 4), "m": chance.choice([1, 3, -2]), "flag": flag, "mode": mode}
+        {"k": chance.randint(-1, 4), "m": chance.choice([0, 1, 3, -2]), "flag": flag, "mode": mode}
         for flag, mode in ((False, "b"), (True, "z"))
     ]
     return source, TEXTS if text else ROWS, settings

@@ -39,6 +39,8 @@ _EXACT: dict[str, Callable[[Poly, Poly], Poly]] = {
 _DISTINCT = ("set", "frozenset", "dict", "collections.Counter", "collections.OrderedDict")
 _PLAIN_TEXT_METHODS = ("split", "lower", "upper", "strip", "startswith", "endswith", "count")
 MOST_FACTORS = 12
+# A formula may not raise, even on a path where the mapper would.
+_NOT_ZERO = "({} or 1)"
 
 
 class Operations(Statics):
@@ -48,8 +50,8 @@ class Operations(Statics):
                 return _EXACT[sign](a, b) if len(a.terms) * len(b.terms) < 200 else None
             if sign in ("//", "%") and b.constant:
                 return (formulas.quotient if sign == "//" else formulas.remainder)(a, b.constant)
-            if sign == "//" and self.now(b) and not _varies(a):
-                return self._measure("({} // {})", a, b)
+            if sign in ("//", "%") and b != ZERO and not b.free and not _varies(a):
+                return self._measure(f"({{}} {sign} {_NOT_ZERO})", a, b)
             if sign == "**" and b.constant in range(1, 5):
                 return prod([a] * b.constant, start=ONE)  # type: ignore[operator]
         if sign in ("is", "is not"):
@@ -63,7 +65,9 @@ class Operations(Statics):
             _is_small(self.now(a)) and _is_small(self.now(b))
         ):
             return None
-        return self.apply(f"({{}} {sign} {{}})", a, b)
+        varying = b.constant is None if isinstance(b, Poly) else getattr(b, "symbolic", False)
+        divisor = _NOT_ZERO if sign in ("/", "//", "%") and varying else "{}"
+        return self.apply(f"({{}} {sign} {divisor})", a, b)
 
     def concatenation(self, sign: str, a: Value, b: Value) -> Value:
         """`+` and `*` where the operands are known to be builtin sequences or numbers."""
@@ -116,10 +120,12 @@ class Operations(Statics):
         if step.constant:
             length = formulas.range_length(start, stop, step.constant)
             return Sized(maximum(length, ZERO), item, last=length - 1)
-        if self.now(step) and not _varies(start) and not _varies(stop):
+        if step != ZERO and not step.free and not _varies(start) and not _varies(stop):
             count, steps = self.printer.builtin("len"), self.printer.builtin("range")
             return Sized(
-                self._measure(f"{count}({steps}({{}}, {{}}, {{}}))", start, stop, step, low=ZERO),
+                self._measure(
+                    f"{count}({steps}({{}}, {{}}, {{}} or 1))", start, stop, step, low=ZERO
+                ),
                 item,
             )
         return Sized(unknown(ZERO, maximum(stop - start, start - stop)), item)

@@ -52,7 +52,6 @@ class Copies:
         self.guarded: set[Routine] = set()  # that may run inside a `try` that the clone keeps
         self.heads: dict[Site, set[Need]] = {}  # what the next iteration of each loop needs
         self.filled: set[Variable] = set()  # containers whose values are needed
-        self.blind: set[Node] = set()  # reads of a container that see none of its values
         self.written: set[Thing] = set()
         self.keeps_checks = False  # a loop might never end on a record that the mapper rejects
         self.version = 0
@@ -151,12 +150,12 @@ class Copies:
         if self.heap.reads_state(site):
             raise Refusal(site.unit.reason(reasons.READS_STATE, site.node))
 
-    def needs_of(self, unit: Unit, name: Node) -> set[Need]:
-        """What reading a name depends on."""
+    def needs_of(self, unit: Unit, name: Node, blind: bool = False) -> set[Need]:
+        """What reading a name depends on. A `blind` read sees none of a container's values."""
         variable = unit.names.variables.get(name)
         if variable is None:
             return set()
-        if name not in self.blind and name not in unit.names.stores:
+        if not blind:
             self.grow(self.filled, {variable})
         held = self.heap.reach([unit.cell(variable)]) - {unit.cell(variable)} - IMMUTABLE
         changing = {t for t in held if t.role and (t.kind is Kind.SLOT or t in self.heap.changed)}

@@ -28,6 +28,7 @@ class ExpressionSlicer:
         self.heap, self.unit = copies.heap, copy.routine.unit
         self.amounts = Amounts(self.heap, self.unit)
         self.need: set[Need] = set()
+        self.blind: set[Node] = set()  # reads of a container that see none of its values
         self.guarded = False  # an exception here may be caught, and so decide the count
         self.yields_emit = copy.use is not Use.CALLED
 
@@ -70,9 +71,9 @@ class ExpressionSlicer:
             *first, last = self.amounts.source(lines) or ["None"]
             replacements[node] = f"({', '.join(first)}, {last})[-1]" if first else last
             return
-        self.copies.blind.update(self._only_counted(node))
+        self.blind.update(self._only_counted(node))
         if isinstance(node, cst.Name) and node not in self.unit.names.stores:
-            self.need |= self.copies.needs_of(self.unit, node)
+            self.need |= self.copies.needs_of(self.unit, node, node in self.blind)
         outer = self.guarded, self.yields_emit
         if isinstance(node, cst.Lambda | cst.GeneratorExp):  # it runs later, who knows where
             self.guarded |= Routine(self.unit, node) in self.copies.guarded

@@ -40,8 +40,18 @@ class HollowSlicer(ExpressionSlicer):
         made = self.heap.library_name(self.unit, source) in _EMPTY_MAPPINGS
         return dict if made or isinstance(source, cst.Dict | cst.DictComp) else None
 
+    def _only_counted(self, node: Node) -> list[Node]:
+        if isinstance(node, cst.Comparison) and len(node.comparisons) == 1:
+            (link,) = node.comparisons
+            if (
+                isinstance(link.operator, cst.In | cst.NotIn)
+                and self.hollow(link.comparator) is dict
+            ):
+                return [link.comparator]
+        return super()._only_counted(node)
+
     def _blindly(self, name: Node) -> str:
-        self.copies.blind.add(name)
+        self.blind.add(name)
         return self.keep(name)
 
     def hollow_store(self, node: Node) -> list[Line] | None:
@@ -102,5 +112,5 @@ class HollowSlicer(ExpressionSlicer):
             ):
                 self.copies.grow(self.copies.filled, {self.unit.names.variables[name]})
                 return None
-        self.copies.blind.add(name)
+        self.blind.add(name)
         return target
