@@ -6,7 +6,7 @@ import signal
 import sys
 from collections.abc import Mapping
 
-from mrc.cli import run
+from mrc.cli import mrjob, run
 from mrc.cli.options import parse_plain
 from mrc_runtime.errors import place_of
 
@@ -20,6 +20,9 @@ def run_command(arguments: list[str], commands: Mapping[str, str]) -> int:
     gc.freeze()
     gc.enable()
     try:
+        if arguments[:1] == ["run"] and (at := mrjob.program_in(arguments[1:])) is not None:
+            mrjob.run_mrjob(arguments[at + 1], arguments[1 : at + 1] + arguments[at + 2 :])
+            return 0
         call = parse_plain(arguments[1:]) if arguments[:1] == ["run"] else None
         if call is None:
             from mrc.cli.application import dispatch

@@ -29,7 +29,7 @@ def entry_of(original: Any) -> Entry:
             leading.insert(0, Bound(current.__self__, f"{path}.__self__"))
             current, path = current.__func__, f"{path}.__func__"
         elif isinstance(current, Adapted):
-            current, path = current.function, f"{path}.function"
+            current, path = current.func, f"{path}.func"
         elif isinstance(current, partial):
             leading[:0] = (Bound(v, f"{path}.args[{i}]") for i, v in enumerate(current.args))
             given = current.keywords.items()

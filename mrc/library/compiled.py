@@ -16,7 +16,7 @@ from mrc_runtime.tasks.run import Outcome, run_job
 if TYPE_CHECKING:
     from mrc.library.result import Result
 
-ProgramLike = str | os.PathLike[str] | ModuleType | Job
+ProgramLike = str | os.PathLike[str] | ModuleType | Job | Program
 
 
 class Compiled:
@@ -46,7 +46,7 @@ class Compiled:
     def run_into(
         self, output: Output, inputs: Sequence[Any], parameters: Mapping[str, Any]
     ) -> Outcome:
-        program = self._load(parameters)
+        program = self.load(parameters)
         if isinstance(program.job, Job):
             if self.settings.checkpoint:
                 raise UsageError("a checkpoint is for a pipeline, and this program has no `driver`")
@@ -56,7 +56,9 @@ class Compiled:
 
         return run_pipeline(program, inputs, self.settings, output, JobsCompiler(self._compiler))
 
-    def _load(self, parameters: Mapping[str, Any]) -> Program:
+    def load(self, parameters: Mapping[str, Any]) -> Program:
+        if isinstance(self._program, Program):
+            return self._program
         # A file is loaded for each run, so that every run starts from the same state.
         return self._folder.load(parameters) if self._folder else load(self._program, **parameters)
 

@@ -48,6 +48,14 @@ class JobsCompiler:
 
         return cached(digest("pure", fingerprint(job), toolchain()), analyze)
 
+    def has_idle_combiner(self, job: Job) -> bool:
+        def analyze() -> bool:
+            from mrc.library.mrjob_analysis import has_idle_combiner
+
+            return has_idle_combiner(job)
+
+        return cached(digest("idle combiner", fingerprint(job), toolchain()), analyze)
+
     def watch_job(self, name: str, job: Job) -> None:
         pass
 

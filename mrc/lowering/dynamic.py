@@ -32,7 +32,8 @@ def likely_scalars(body: Body, value: Value, is_key: bool) -> Value:
     Equal numbers of different types are one key, so a layout has room for only one of those types.
     """
     if type(value.type) is Tuple:
-        return tuple_of([likely_scalars(body, part, is_key) for part in parts_of(value)])
+        parts = tuple(likely_scalars(body, part, is_key) for part in parts_of(value))
+        return value if parts == parts_of(value) else tuple_of(parts)
     if len(members(value.type)) < 2 or not any(
         each.form.kind == "handle" for each in members(value.type)
     ):

@@ -6,6 +6,8 @@ import sysconfig
 from enum import Enum, auto
 from types import FunctionType, ModuleType
 
+from mrc_runtime import mrjob
+
 
 class Does(Enum):
     INSPECT = auto()  # gives a scalar, and leaves iterators and callables alone
@@ -130,6 +132,8 @@ def is_bystander(module: str) -> bool:
 def is_library(value: FunctionType | type | ModuleType, own_packages: set[str]) -> bool:
     """Whether `value` is installed code from outside the packages that define the job."""
     module = value.__name__ if isinstance(value, ModuleType) else value.__module__
+    if str(module).startswith(mrjob.API):  # wherever mrc itself is installed
+        return True
     if isinstance(value, FunctionType):
         module, path = str(value.__globals__.get("__name__")), value.__code__.co_filename
         if path.startswith("<frozen"):

@@ -25,6 +25,7 @@ from mrc.lowering.types import (
     LENGTH,
     NONE,
     TEXT,
+    Bag,
     List,
     Tuple,
     Type,
@@ -56,11 +57,11 @@ def value_of(node: int) -> Any:
 
 
 @function(value_of)
-def _value_of(body: Body, node: Value) -> Value:
+def value_at(body: Body, node: Value) -> Value:
     return body.call(JSON, nodes.value_of, node)
 
 
-READERS["json"] = lambda body, shape, found: _value_of(
+READERS["json"] = lambda body, shape, found: value_at(
     body, body.call(INT, json_lines.value, "SHAPE", found)
 )
 
@@ -69,11 +70,11 @@ READERS["json"] = lambda body, shape, found: _value_of(
 def _loads(body: Body, text: Value, /) -> Value:
     if text.type.python is not str:
         raise Refusal("M103", f"`json.loads` of a {text.type} is not compiled")
-    return _value_of(body, body.call(INT, parsing.parse, text))
+    return value_at(body, body.call(INT, parsing.parse, text))
 
 
 method(JsonObject, "__find__")(lambda body, owner, name: body.call(INT, nodes.member, owner, name))
-method(JsonObject, "__value__")(lambda body, owner, node: _value_of(body, node))
+method(JsonObject, "__value__")(lambda body, owner, node: value_at(body, node))
 method(JsonObject, "__len__")(lambda body, owner: body.call(LENGTH, nodes.member_count, owner))
 
 
@@ -93,7 +94,7 @@ method(JsonArray, "__len__")(lambda body, array: body.call(LENGTH, nodes.size_of
 
 @method(JsonArray, "__at__")
 def _at(body: Body, array: Value, position: Value) -> Value:
-    return _value_of(body, body.call(INT, nodes.item_at, array, position))
+    return value_at(body, body.call(INT, nodes.item_at, array, position))
 
 
 def _values(items: Any) -> Iterator[Any]:
@@ -129,7 +130,11 @@ def dumps(
 
 
 def _require_json(type_: Type) -> None:
-    if type_.python in (set, bytes) or (type_.is_handle and type_.form != writing.NODE):
+    if (
+        isinstance(type_, Bag)
+        or type_.python in (set, frozenset, bytes)
+        or (type_.is_handle and type_.form != writing.NODE)
+    ):
         raise Refusal("M103", f"`json.dumps` of a {type_} is not compiled")
     for child in children(type_):
         _require_json(child)

@@ -45,8 +45,8 @@ class Opener:
             return stored
         return self.spool.keep(name, _ending_lines(name, pieces) if text else pieces)
 
-    def text(self, name: str, given: Any, *, in_lines: bool = True) -> Extent:
-        """The input in UTF-8, without a byte-order mark. What did not decode stays invalid."""
+    def text(self, name: str, given: Any, *, in_lines: bool = True, bom: bool = False) -> Extent:
+        """The input in UTF-8, its byte-order mark only if `bom`. What did not decode is invalid."""
         encoding = _known(self.options.encoding)
         stored = self.binary(name, given, text=in_lines)
         head = stored.read(0, 262)
@@ -56,7 +56,7 @@ class Opener:
             raise DataError(f"{name} is a zip archive or a workbook: unpack it, or save it as text")
         if encoding not in ("utf-8", "utf-8-sig"):
             stored = self.spool.keep(name, _transcoded(name, stored.pieces(), encoding))
-        return stored.without_byte_order_mark()
+        return stored if bom else stored.without_byte_order_mark()
 
     def _in_place(self, path: str) -> Extent | None:
         try:

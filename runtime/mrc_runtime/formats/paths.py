@@ -8,19 +8,19 @@ from mrc_runtime.errors import UsageError
 STANDARD_INPUT = "-"
 
 
-def files_of(path: str) -> list[str]:
+def files_of(path: str, with_hidden: bool = False) -> list[str]:
     """A name that exists is taken as it is, whatever brackets or stars it holds."""
     if path == STANDARD_INPUT or os.path.lexists(path) or not set(path) & set("*?["):
-        return list(_walk(path, ()))
+        return list(_walk(path, (), with_hidden))
     from glob import glob
 
     if not (matches := sorted(glob(path, recursive=True))):
         raise UsageError(f"cannot read {path}: no file has that name or matches that pattern")
     # `**` matches both a directory and the files in it.
-    return list(dict.fromkeys(file for match in matches for file in _walk(match, ())))
+    return list(dict.fromkeys(file for each in matches for file in _walk(each, (), with_hidden)))
 
 
-def _walk(path: str, above: tuple[str, ...]) -> Iterator[str]:
+def _walk(path: str, above: tuple[str, ...], with_hidden: bool) -> Iterator[str]:
     if path == STANDARD_INPUT or not os.path.isdir(path):
         yield path
     elif (real := os.path.realpath(path)) not in above:
@@ -29,5 +29,5 @@ def _walk(path: str, above: tuple[str, ...]) -> Iterator[str]:
         except OSError as error:
             raise UsageError(f"cannot read {path}: {error.strerror}") from None
         for name in names:
-            if not name.startswith(".") and name != "_SUCCESS":
-                yield from _walk(os.path.join(path, name), (*above, real))
+            if with_hidden or (not name.startswith(".") and name != "_SUCCESS"):
+                yield from _walk(os.path.join(path, name), (*above, real), with_hidden)

@@ -27,6 +27,7 @@ class Shape(NamedTuple):
     tuple    `stride` bytes a record, holding a tuple of `fields`.
     csv      UTF-8 rows of `columns`, as the `csv` module reads them with `delimiter`.
     json     One JSON value a line.
+    protocol lines of an mrjob program, whose input `protocol` gives the key and the value.
     pairs    what an earlier job emitted, in the layout `pair`. The key is the pair's own.
     objects  Python values that have no bytes. Only CPython can read them.
     """
@@ -38,3 +39,4 @@ class Shape(NamedTuple):
     delimiter: str = ""
     block: int | None = None  # the mapper takes a list of up to this many, under the first's key
     pair: "Layout | None" = None
+    protocol: str = ""

@@ -76,5 +76,8 @@ class PipelineCompiler(Compiler, Protocol):
     def is_pure(self, job: Job) -> bool:
         """Whether the job leaves nothing behind but its pairs and counters."""
 
+    def has_idle_combiner(self, job: Job) -> bool:
+        """Whether running the combiner once on each key changes nothing."""
+
     def watch_job(self, name: str, job: Job) -> None:
         """Told of each job that is about to run."""

@@ -4,7 +4,7 @@ import linecache
 from functools import partial
 from hashlib import blake2b
 from types import CodeType, FunctionType, MethodType
-from typing import Any
+from typing import Any, NamedTuple
 
 from mrc_runtime.program.calls import Function, emit
 
@@ -14,12 +14,25 @@ def reserve(count: int = 1, *texts: Any) -> None:
     emit(count, texts)
 
 
+class Adapted(NamedTuple):
+    """A user's function that is called through an adapter, which emits for it: see `mrjob.phases`.
+
+    The analyzer looks through to the function, and lowering knows the adapter.
+    """
+
+    func: Function
+    adapter: Any
+
+    def __call__(self, *arguments: Any) -> None:
+        self.adapter.call(self.func, *arguments)
+
+
 def scope_of(function: Function) -> dict[str, Any]:
     """The names that `function` sees from outside: its globals, under its closure."""
     while not isinstance(function, FunctionType):
         if isinstance(function, MethodType):
             function = function.__func__
-        elif isinstance(function, partial):
+        elif isinstance(function, (partial, Adapted)):
             function = function.func
         elif isinstance(type(function).__call__, FunctionType):
             function = type(function).__call__
@@ -39,15 +52,21 @@ def define(source: str, beside: Function) -> dict[str, Any]:
     linecache.cache[path] = (len(source), None, [f"{line}\n" for line in source.split("\n")], path)
     scope = scope_of(beside) | {"__reserve__": reserve, "__original__": beside}
     exec(compile(source, path, "exec", dont_inherit=True), scope)
+    if isinstance(beside, Adapted):
+        for name, adapter in beside.adapter.of_parts().items():
+            if f"def {name}(" in source:
+                scope[name] = Adapted(scope[name], adapter)
     return scope
 
 
 def in_place_of(
-    original: Function, derived: FunctionType, source: str, origins: list[int]
+    original: Function, derived: Any, source: str, origins: list[int]
 ) -> Function:
     """`derived`, the last function in `source`, with tracebacks that show the user's own lines."""
     import ast
 
+    if isinstance(derived, Adapted) and isinstance(original, Adapted):
+        return derived._replace(func=in_place_of(original.func, derived.func, source, origins))
     path, definition = derived.__globals__.get("__file__"), ast.parse(source).body[-1]
     if not (path and origins and isinstance(definition, ast.FunctionDef)):
         return derived

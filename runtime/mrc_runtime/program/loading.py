@@ -9,6 +9,7 @@ from importlib.util import decode_source
 from types import ModuleType
 from typing import Any, NamedTuple
 
+from mrc_runtime import mrjob
 from mrc_runtime.errors import MrcError, Place, ProgramError, UsageError, blame
 from mrc_runtime.program.driver import Pipeline
 from mrc_runtime.program.job import HOOKS, ROLES, Job
@@ -104,13 +105,18 @@ def load_source(source: str, path: str, given: Mapping[str, Any]) -> Program:
     sys.modules[MODULE_NAME] = module
     with _siblings.of(path), declaring(given) as declared, redirect_stdout(sys.stderr):
         try:
-            exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+            with mrjob.standing_in() as launches:
+                exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+            script = mrjob.script_in(module, source, launches, given, declared)
         except MrcError:
             raise
         except Exception as error:
             blame(error, Place("program"))
             raise
     files = tuple(str(sibling.__file__) for sibling in _siblings.modules())
+    if script:
+        text = "\n".join([source, *("".join(linecache.getlines(file)) for file in files)])
+        return Program(Pipeline(script._replace(text=text)), declared, path, source, files)
     return Program(job_of(module), declared, path, source, files)
 
 

@@ -2,22 +2,33 @@
 
 from typing import Any, Final, NamedTuple
 
-from mrc_runtime.jit.intrinsics import bytes_between, shift_down, trailing_zeros
+from mrc_runtime.jit.intrinsics import (
+    bytes_between,
+    load_int,
+    shift_down,
+    store,
+    trailing_zeros,
+    unlikely,
+)
 from mrc_runtime.jit.language import Const, Replay, comptime, inline, outline, unrolled
 from mrc_runtime.kernels import forms
 from mrc_runtime.kernels.forms import Form
 from mrc_runtime.kernels.json import nodes
 from mrc_runtime.kernels.json.parsing import ARRAY, BACKSLASH, OBJECT, QUOTE
 from mrc_runtime.kernels.lists import each_item
+from mrc_runtime.kernels.memory import allocate
 from mrc_runtime.kernels.strings.building import begin, finish, put, put_byte
 from mrc_runtime.kernels.strings.showing import put_repr
 from mrc_runtime.kernels.strings.utf8 import read_code
 from mrc_runtime.kernels.tables import entries_of
-from mrc_runtime.kernels.text import Text, literal
+from mrc_runtime.kernels.text import FIRST_WORD, SECOND_WORD, Text, literal
 
 NODE = forms.handle("json")
 _SCALAR = forms.union_of(forms.NONE, forms.BOOL, forms.INT, forms.FLOAT, forms.TEXT)
 _SHORT_ESCAPES = bytes(dict(zip(b'\b\f\n\r\t"\\', b'bfnrt"\\')).get(n, 0) for n in range(128))
+# For each length of a short text, its quotes in the first and in the second word.
+_QUOTES = [QUOTE | QUOTE << 8 * (size + 1) for size in range(15)]
+_FIRST_QUOTES, _SECOND_QUOTES = zip(*((both & FIRST_WORD[8], both >> 64) for both in _QUOTES))
 
 
 class Style(NamedTuple):
@@ -173,7 +184,7 @@ def _unescape_nodes(form: Form, value: Any) -> None:
             _unescape_nodes(form.item, item)
 
 
-@inline
+@outline
 def dumps(form: Form, value: Any, comma: str, colon: str, ensure_ascii: Const[bool]) -> Text:
     if repr(NODE) in repr(form):
         _unescape_nodes(form, value)
@@ -185,3 +196,18 @@ def dumps(form: Form, value: Any, comma: str, colon: str, ensure_ascii: Const[bo
 @comptime
 def _style(comma: str, colon: str, ensure_ascii: bool) -> Style:
     return Style(comma, colon, ensure_ascii)
+
+
+@inline
+def quoted(text: Text) -> Text:
+    """As `dumps`. A short word is built in two registers, from which a pair then takes it."""
+    plain = bytes_between(text.data, 32, 126, 16) & ~bytes_between(text.data, QUOTE, QUOTE, 16)
+    plain &= ~bytes_between(text.data, BACKSLASH, BACKSLASH, 16)
+    if unlikely(text.size > min(trailing_zeros(~plain), 14)):
+        return dumps(forms.TEXT, text, ", ", ": ", True)
+    first = load_int(text.data) & FIRST_WORD[text.size]
+    second = load_int(text.data + 8) & SECOND_WORD[text.size]
+    start = allocate(16)
+    store(start, first << 8 | _FIRST_QUOTES[text.size])
+    store(start + 8, second << 8 | shift_down(first, 56) | _SECOND_QUOTES[text.size])
+    return Text(start, text.size + 2, True)

@@ -1,0 +1,68 @@
+"""The jobs of an mrjob program, as far as they can be known without running it on any input."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
+from typing import Any
+
+from mrc.analysis import analyze_job
+from mrc.plan.combining import takes_values_whole
+from mrc.plan.planner import output_layout
+from mrc.plan.summary import likeliest_plan
+from mrc_runtime.formats.shapes import Shape
+from mrc_runtime.formats.source import Format, ReadOptions, Source
+from mrc_runtime.mrjob.reading import ProtocolLines
+from mrc_runtime.mrjob.script import Script
+from mrc_runtime.mrjob.tasks import Worker, paired, regrouping, tasks_of, without_idle_combiners
+from mrc_runtime.program.job import Job
+
+
+def has_idle_combiner(job: Job) -> bool:
+    """Whether the combiner, run once on each key, takes the very total that the reducer would."""
+    facts = analyze_job(job)
+    partial, whole = facts.folds.get("combiner"), facts.folds.get("reducer")
+    if not (partial and whole and partial.bare and partial.accumulators == whole.accumulators):
+        return False
+    (total,) = whole.accumulators
+    is_plain = total.kind != "count" and total.start == 0 and not total.by_component
+    return is_plain and takes_values_whole(whole.source)
+
+
+class _Earlier(Format):
+    """What the job before emits, if it compiles."""
+
+    def __init__(self, job: Job) -> None:
+        plan = likeliest_plan(job, analyze_job(job), "native")
+        last = (plan.reducing if job.groups else plan.mapper).lowered
+        layout = last and output_layout(last)
+        self._shape = (
+            Shape("pairs", stride=layout.width, pair=layout) if layout else Shape("objects")
+        )
+
+    def likely_shapes(self) -> list[Shape]:
+        return [self._shape]
+
+    def open(self, inputs: Sequence[Any], options: ReadOptions, cleanup: ExitStack) -> list[Source]:
+        return []
+
+
+def jobs_of(script: Script) -> Iterator[Job]:
+    """The init methods run, since what they leave is compiled in. One may lack its files here."""
+    job = None
+    for mapper, reducer in paired(
+        without_idle_combiners(script, tasks_of(script), has_idle_combiner)
+    ):
+        first = mapper and Worker(script, mapper)
+        first = first.keyed() if first and reducer else first
+        second = reducer and Worker(script, reducer)
+        for worker in filter(None, (first, second)):
+            with suppress(Exception):
+                worker.call("init")
+        source = (mapper or reducer).source  # type: ignore[union-attr]
+        job = Job(
+            first.function() if first else regrouping(source),
+            second and second.function(),
+            input=_Earlier(job) if job else ProtocolLines(source),
+            mapper_finish=first and first.hook("final"),
+            reducer_finish=second and second.hook("final"),
+        )
+        yield job

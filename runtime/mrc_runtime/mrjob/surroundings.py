@@ -1,0 +1,143 @@
+"""What a task finds around it: its inputs, its environment, and the files uploaded for it."""
+
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, chdir, contextmanager
+from typing import Any
+
+from mrc_runtime.errors import UsageError
+from mrc_runtime.formats.paths import STANDARD_INPUT, files_of
+from mrc_runtime.mrjob.api.compat import INPUT_FILE
+from mrc_runtime.mrjob.options import LOCAL_RUNNERS, uploaded_name
+from mrc_runtime.mrjob.script import Script, in_the_program
+
+_ONE_TASK = {"mapreduce_task_partition": "0", "mapred_task_partition": "0"}
+
+
+@contextmanager
+def _environment(variables: Mapping[str, Any]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in variables}
+    os.environ.update({name: str(value) for name, value in variables.items()})
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            os.environ.pop(name, None) if value is None else os.environ.update({name: value})
+
+
+def _assignments(flag: str, given: Sequence[str]) -> dict[str, str]:
+    for text in given:
+        if "=" not in text[1:]:
+            raise UsageError(f"{flag} takes NAME=VALUE, not {text!r}")
+    return dict(text.split("=", 1) for text in given)
+
+
+def _as_variables(jobconf: Mapping[str, Any]) -> dict[str, Any]:
+    """Java spells truth in small letters."""
+    return {
+        name.replace(".", "_"): str(value).lower() if isinstance(value, bool) else value
+        for name, value in jobconf.items()
+        if value is not None
+    }
+
+
+def refuse_cluster(runner: str | None) -> None:
+    if runner not in (None, *LOCAL_RUNNERS):
+        raise UsageError(
+            f"mrc has no {runner} runner: leave out -r, and use --target dask to run on a cluster"
+        )
+
+
+@contextmanager
+def of_job(script: Script, inputs: Sequence[Any]) -> Iterator[tuple[Script, list[Any]]]:
+    """Gives the job and its input files, as they are named from the tasks' working directory."""
+    command_line = script.command_line()
+    options = command_line.parse_intermixed_args(script.arguments)
+    common = command_line.common_of(options)
+    refuse_cluster(common.runner)
+    listed = [path for text in common.upload_files + common.upload_dirs for path in text.split(",")]
+    job = script.instance()
+    with in_the_program():
+        jobconf = job.jobconf() | _assignments("--jobconf", common.jobconf)
+        uploads = dict(map(_upload, [*job.files(), *job.dirs(), *listed]))
+    passed = [_paths_of(getattr(options, each.dest)) for each in command_line.file_options]
+    named = dict(_upload(path) for paths in passed for path in paths)
+    # A file option's value serves as it is, unless the program opens the file by its bare name.
+    renamed = any("#" in path for paths in passed for path in paths)
+    uploads |= {name: path for name, path in named.items() if renamed or name in script.text}
+    files = [file for given in inputs for file in _files(given)]
+    with ExitStack() as cleanup:
+        variables = _ONE_TASK | _as_variables(jobconf) | _assignments("--cmdenv", common.cmdenv)
+        cleanup.enter_context(_environment(variables))
+        if not all(os.path.realpath(name) == path for name, path in uploads.items()):
+            files = [os.path.abspath(file) if _is_path(file) else file for file in files]
+            script = script._replace(uploaded=True)
+            cleanup.enter_context(_folder_of(uploads | named))
+        yield script, files
+
+
+def _paths_of(value: str | list[str] | None) -> list[str]:
+    return [value] if isinstance(value, str) else value or []
+
+
+def _upload(given: str) -> tuple[str, str]:
+    """The name that tasks know a file by, and its path."""
+    path = given.partition("#")[0]
+    if not os.path.exists(path):
+        raise UsageError(f"cannot read {path}, which the job's tasks need: no such file")
+    return uploaded_name(given), os.path.realpath(path)
+
+
+@contextmanager
+def _folder_of(uploads: Mapping[str, str]) -> Iterator[None]:
+    from tempfile import TemporaryDirectory
+
+    with TemporaryDirectory(prefix="mrc-") as folder, chdir(folder):
+        for name, path in uploads.items():
+            os.symlink(path, name)
+        yield
+
+
+def _is_path(file: Any) -> bool:
+    return isinstance(file, str) and file != STANDARD_INPUT
+
+
+def _files(given: Any) -> list[Any]:
+    if isinstance(given, (str, os.PathLike)):
+        return files_of(os.fsdecode(given), with_hidden=True)
+    are_paths = isinstance(given, (list, tuple)) and all(isinstance(p, os.PathLike) for p in given)
+    return [file for path in given for file in _files(path)] if are_paths else [given]
+
+
+def of_step(script: Script, number: int) -> AbstractContextManager[None]:
+    with in_the_program():
+        return _environment(_as_variables(list(script.instance().steps())[number]["jobconf"] or {}))
+
+
+def _uri(file: Any) -> str:
+    name = "<input 1>" if not isinstance(file, str) else file if _is_path(file) else "<stdin>"
+    return f"file://{name}"
+
+
+def of_input(file: Any) -> AbstractContextManager[None]:
+    return _environment({} if file is None else dict.fromkeys(INPUT_FILE, _uri(file)))
+
+
+@contextmanager
+def as_local_file(file: Any) -> Iterator[tuple[str, str]]:
+    """The path and the URI for `mapper_raw`."""
+    if _is_path(file):
+        if not os.path.exists(file):
+            raise UsageError(f"cannot read {file}: no such file")
+        yield file, os.path.abspath(file)
+    elif isinstance(file, str):
+        from shutil import copyfileobj
+        from tempfile import TemporaryFile
+
+        with TemporaryFile() as copy:
+            copyfileobj(sys.stdin.buffer, copy)
+            copy.seek(0)
+            yield f"/dev/fd/{copy.fileno()}", "<stdin>"
+    else:
+        raise UsageError("a job with a mapper_raw takes only files as its input")

@@ -1,0 +1,47 @@
+"""A job's output: the lines of its output protocol or, for who asks for pairs, what they hold."""
+
+from typing import Any
+
+from mrc_runtime.formats.batch import Batch, ListBatch
+from mrc_runtime.mrjob.api.py2 import to_unicode
+from mrc_runtime.mrjob.wires import OTHER, Wire
+from mrc_runtime.program.calls import Pair
+
+
+class LineBatch(Batch):
+    """`columns` holds what the last function gave for each line."""
+
+    def __init__(self, columns: Batch, wire: Wire) -> None:
+        self._columns, self._wire = columns, wire
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+    def tsv(self) -> bytes:
+        is_text = self._wire.kind != OTHER and not isinstance(self._columns, ListBatch)
+        escaped = self._columns.tsv() if is_text else None
+        if escaped is None:
+            return b"".join([line + b"\n" for line in self._lines()])
+        lines = bytes(escaped)
+        # The only escapes are those of tabs, line ends and backslashes.
+        return lines.decode("unicode_escape").encode("latin-1") if b"\\" in lines else lines
+
+    def _lines(self) -> list[bytes]:
+        pairs = self._columns.pairs()
+        if self._wire.kind == OTHER:
+            return [line for _, line in pairs]
+        return ["\t".join([part for part in pair if part is not None]).encode() for pair in pairs]
+
+    def pairs(self) -> list[Pair]:
+        return list(map(self._pair, self._lines()))
+
+    def _pair(self, line: bytes) -> Pair:
+        try:
+            key, value = self._wire.read(line)
+        except Exception:  # a program's own output protocol often cannot read
+            return None, to_unicode(line)
+        return _hashable(key), value
+
+
+def _hashable(key: Any) -> Any:
+    return tuple(map(_hashable, key)) if type(key) is list else key
