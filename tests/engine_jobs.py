@@ -1,9 +1,14 @@
 """Programs and inputs that the engine's tests share, so that each is compiled once."""
 
 import random
+import sys
 from functools import cache
+from pathlib import Path
+from textwrap import dedent
 
 from differential import program, saved
+
+MRC = Path(sys.executable).with_name("mrc")
 
 SUM = "def reducer(key, values):\n    emit(key, sum(values))\n"
 LIST = "def reducer(key, values):\n    emit(key, ','.join([str(v) for v in values]))\n"
@@ -14,8 +19,6 @@ OPAQUE = "opaque = eval('lambda value: value')\n"
 
 @cache
 def job(*parts):
-    from textwrap import dedent
-
     return program("".join(map(dedent, parts)))
 
 

@@ -74,8 +74,8 @@ def _combining(plan: Plan, combiner: Lowering) -> Iterator[File]:
     yield "section_layout.py", render("section_layout", plan)
     for name in "accept", "export", "sort", "parcels":
         yield f"section_{name}.py", render(name, plan, **values)
-    values = {"name": "combine", "lowering": combiner, "source": combiner.sources[0]}
-    yield "combine.py", render("reduce", plan, over_rows=False, **values)
+    task = {"name": "combine", "lowering": combiner, "source": combiner.sources[0]}
+    yield "combine.py", render("reduce", plan, over_rows=False, **task)
     yield from _tables("combine", combiner)
 
 

@@ -45,7 +45,7 @@ class Values(UserList[Any]):
         return iter(self.data) if self._is_whole else chain.from_iterable(self._parts())
 
     def __reversed__(self) -> Iterator[Any]:
-        return reversed(self.data)
+        return iter(self.data[::-1])
 
     def __contains__(self, item: object) -> bool:
         return item in iter(self)

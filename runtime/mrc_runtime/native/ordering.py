@@ -59,7 +59,7 @@ class Sorter:
 
             import numpy
 
-            numpy.frombuffer((ctypes.c_char * size).from_address(start), code).sort()
+            numpy.frombuffer(memoryview((ctypes.c_char * size).from_address(start)), code).sort()
         elif self._ordering.has_key:
             scratch = self.scratch.of(size).start
             self._ordering.entries("sort").sort(self.task, start, start + size, scratch)

@@ -6,6 +6,7 @@ only if all that it has run is pure.
 
 import gc
 from contextlib import ExitStack
+from typing import Any
 
 from mrc_runtime.formats.batch import ListBatch
 from mrc_runtime.jit.language import Misfit
@@ -54,7 +55,7 @@ def _run_built(crew: Crew, fresh: HeadStart, begun: HeadStart) -> None:
     run_in_part(crew, built, begun)
 
 
-def _run_compiled(crew: Crew, built: Built, begun: HeadStart) -> dict[str, bool] | None:
+def _run_compiled(crew: Crew, built: Built, begun: HeadStart) -> dict[str, Any] | None:
     """None when the job is done. Otherwise nothing is, and these are the choices to go on with."""
     from mrc_runtime.native.map_stage import map_to_pile
     from mrc_runtime.native.plant import Plant

@@ -45,14 +45,17 @@ def cached(key: str, make: Callable[[], T]) -> T:
     if (found := lookup(key)) is not None:
         return cast(T, found)
     made = make()
-    if home := folder():
-        payload = marshal.dumps(cast(Any, made))
+    payload = marshal.dumps(cast(Any, made))
+    if len(payload) < LIMIT and (home := folder()):
         # Another run may be writing the same entry, so each renames its own file into place.
         draft = os.path.join(home, f"{key}.{os.urandom(6).hex()}")
-        with suppress(OSError):
+        try:
             with open(draft, "wb") as file:
                 file.write(_checksum(key, payload) + payload)
             os.replace(draft, os.path.join(home, key))
+        except OSError:
+            with suppress(OSError):
+                os.unlink(draft)
         _trim(home)
     return made
 

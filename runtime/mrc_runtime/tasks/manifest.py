@@ -39,8 +39,9 @@ class Manifest(NamedTuple):
     def of_plain_loop(cls) -> "Manifest":
         """Where nothing is known of a job."""
         stage = Stage(sequential=True, pure=False)
-        known: dict[str, Any] = {"mapper": stage, "reducer": stage, "boxed": True, "sink": "append"}
-        return cls(**dict.fromkeys(cls._fields) | known)
+        fields: dict[str, Any] = dict.fromkeys(cls._fields)
+        fields.update(mapper=stage, reducer=stage, boxed=True)
+        return cls(**fields)
 
     def to_json(self) -> dict[str, Any]:
         fields = self._asdict().items()

@@ -29,7 +29,9 @@ def form_of(values: list[Any], are_keys: bool, depth: int = 0) -> Form:
     if depth > _DEEPEST:
         raise Formless
     for kind in kinds:
-        alike = values if len(kinds) == 1 else [each for each in values if type(each) is kind]
+        alike: list[Any] = (
+            values if len(kinds) == 1 else [each for each in values if type(each) is kind]
+        )
         if kind in _ATOMS and not (are_keys and kind is float and any(map(isnan, alike))):
             members.append(_ATOMS[kind])
         elif kind is tuple:

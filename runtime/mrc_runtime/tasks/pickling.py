@@ -73,7 +73,7 @@ def _at(address: int) -> Any:
 def _reduced_error(error: BaseException) -> Any:
     """An exception keeps its class, its text and its frames, whatever its constructor takes."""
     kind = type(error)
-    builtin = next(base for base in kind.__mro__ if base.__module__ == "builtins")
+    builtin: Any = next(base for base in kind.__mro__ if base.__module__ == "builtins")
     _, arguments, *state = builtin.__reduce__(error)
     members = dict(*state) | vars(error)
     if error.__traceback__ and "mrc_frames" not in members:
