@@ -59,6 +59,8 @@ def write_report(run: Run, path: Path, program: str = "") -> None:
     simulated = run.stats.get("simulated")
     end = max((each.stop for each in timeline.slices), default=0)
     sections = _simulated(simulated) if simulated else _measured(timeline, end)
+    if pipeline := run.stats.get("pipeline"):
+        sections["The pipeline"] = _by_job(pipeline)
     if end:
         sections["Timeline"] = _over_time(timeline, end, simulated)
     sections["Notes"] = [Code("\n".join(map(str, run.notes)))] if run.notes else []
@@ -148,6 +150,18 @@ def _measured(timeline: Timeline, end: float) -> dict[str, list[object]]:
             charts.stacked("Threads", ordered),
         ],
     }
+
+
+def _by_job(pipeline: Mapping[str, Any]) -> list[object]:
+    """The five parts of the SPLASH-2 study: of the whole, and of each job."""
+    jobs = [*pipeline["jobs"], {"name": "all", "runs": "", "parts": pipeline["parts"]}]
+    names = [name.replace("_", " and ") for name in pipeline["parts"]]
+    bars = {job["name"]: dict(zip(names, job["parts"].values())) for job in jobs}
+    rows = [(job["name"], job["runs"], *map(duration, job["parts"].values())) for job in jobs]
+    return [
+        charts.stacked("By job", bars),
+        Table(rows, ("Job", "Runs", *map(str.capitalize, names))),
+    ]
 
 
 def _over_time(timeline: Timeline, end: float, simulated: Mapping[str, Any] | None) -> list[object]:

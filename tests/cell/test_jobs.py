@@ -6,6 +6,7 @@ import pytest
 import mrc
 from differential import SAMPLES, agree, program
 from mrc_runtime.errors import UsageError
+from mrc_runtime.tasks.built import Built
 
 LINES = [f"{n % 97} w{n % 13} {'long' * (n % 9)}x" for n in range(6000)]
 SUM = """
@@ -91,7 +92,7 @@ def test_a_pair_that_misfits_starts_the_job_over():
         emit(key, list(values))
     """
     seen = on_cell(source, ["1", "22", "9" * 30, "1"], compiles=False)
-    assert any("boxed" in note for note in seen.notes)
+    assert any("ran again" in note for note in seen.notes)
 
 
 def test_a_reducer_replays_single_keys_and_reports_the_first_that_fails():
@@ -177,3 +178,35 @@ def test_lists_and_long_text_are_fetched_for_the_reducer():
 def test_a_wrong_setting_is_explained(settings, complaint):
     with pytest.raises(UsageError, match=complaint):
         mrc.compile(SAMPLES / "word_count.py", "cell", **settings).run(SAMPLES / "data/harbour.txt")
+
+
+def test_sentinels_keep_their_identity_through_the_sort():
+    missing = object()
+
+    def mapper(offset, line):
+        yield offset % 2, missing
+
+    def reducer(key, values):
+        yield key, all(value is missing for value in values)
+
+    result = mrc.compile(mrc.Job(mapper, reducer), "cell").run(SAMPLES / "data/harbour.txt")
+    assert result.to_dict() == {0: True, 1: True}
+
+
+def test_cpython_takes_over_from_a_module_that_does_not_compile(monkeypatch):
+    compile_module = Built._compile
+
+    def failing(built, name, variant):
+        if name == "spe_reduce":
+            raise RuntimeError("broken")
+        return compile_module(built, name, variant)
+
+    monkeypatch.delenv("MRC_STRICT")
+    monkeypatch.setattr(Built, "_compile", failing)
+    source = """
+    def mapper(offset, line):
+        emit(len(line), offset)
+    def reducer(size, offsets):
+        emit(size + 12345, max(offsets))
+    """
+    assert "spe_reduce" in on_cell(source, LINES, compiles=False).stats["faults"][0]

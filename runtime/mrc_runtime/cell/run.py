@@ -10,7 +10,9 @@ from mrc_runtime.cell.figures import figures_of, in_words
 from mrc_runtime.cell.machine.chip import Activity
 from mrc_runtime.formats.batch import ListBatch
 from mrc_runtime.jit.language import Misfit
-from mrc_runtime.tasks.built import Built
+from mrc_runtime.tasks.built import Built, Fault
+from mrc_runtime.tasks.fingerprint import reached
+from mrc_runtime.tasks.pickling import sharing
 from mrc_runtime.tasks.run import Run
 
 _LEAST_TO_FOLD = 64 << 10  # on less, clearing and emptying tables costs more than they save
@@ -21,14 +23,26 @@ def run_cell(run: Run) -> None:
     setup = set_up(run.settings)
     if _input_bytes(run) < _LEAST_TO_FOLD:
         setup = setup._replace(design=setup.design._replace(folding=False))
-    try:
-        simulation = _simulate(run, setup, run.build(**setup.choices))
-    except Misfit:
-        run.note("a pair did not fit the planned layout, so the job ran again with boxed pairs")
-        run.start_over()
-        run.timeline.slices.clear()
-        run.timeline.samples.clear()
-        simulation = _simulate(run, setup, run.build(boxed=True, **setup.choices))
+    simulation, choices = None, setup.choices
+    while simulation is None:
+        built = run.build(**choices)
+        try:
+            simulation = _simulate(run, setup, built)
+        except Misfit:
+            if "boxed" in choices:
+                raise
+            run.note("a pair did not fit the planned layout, so the job ran again in a wider one")
+            choices |= {"boxed": True}
+        except Fault as fault:
+            # Only what is pure may run again.
+            if not built.manifest.mapper.compiled or run.job.combiner or run.job.reducer_setup:
+                raise
+            run.note_fault(fault)
+            choices |= {"compile": False}
+        if simulation is None:
+            run.start_over()
+            run.timeline.slices.clear()
+            run.timeline.samples.clear()
     run.stats["simulated"] = figures = figures_of(simulation, run.settings)
     run.notes += in_words(figures, max(run.tally.reserved, run.tally.emitted), run.tally.emitted)
     if _input_bytes(run) > _LARGE_INPUT:
@@ -42,7 +56,8 @@ def _input_bytes(run: Run) -> int:
 def _simulate(run: Run, setup: Setup, built: Built) -> Simulation:
     simulation = Simulation(setup, run.timeline if run.settings.trace else None)
     simulation.memory.claim(_input_bytes(run))
-    simulation.chip.run(_stages(Workshop(run, built, simulation)))
+    with sharing(reached(run.job) if built.manifest.boxed else ()):
+        simulation.chip.run(_stages(Workshop(run, built, simulation)))
     return simulation
 
 

@@ -28,7 +28,7 @@ class Sorter:
         self._size += extent.size
         if self._size > self._most:
             raise DataError(
-                f"the simulated Cell keeps all pairs in this machine's memory, and they have passed "
+                "the simulated Cell keeps all pairs in memory, and they have passed "
                 f"{self._most / 1e9:.1f} GB; --target native gives the same answer in less"
             )
         (self._partitioner or self._runs[0]).add(extent)
