@@ -5,13 +5,13 @@ import mrc
 BITS = mrc.param("bits", 10)
 RADIX = 1 << BITS
 
-SMALLEST, LARGEST = mrc.Min("smallest", int), mrc.Max("largest", int)
+NEGATIVE, WIDEST = mrc.Sum("negative", int), mrc.Max("widest", int)
 HISTOGRAM = mrc.Sum("histogram", int, bins=RADIX)
 
 
 def measure(key):
-    SMALLEST.add(key.value)
-    LARGEST.add(key.value)
+    NEGATIVE.add(key.value < 0)
+    WIDEST.add(key.value.bit_length())
 
 
 def count_digit(key, shift):
@@ -25,10 +25,10 @@ def move_by_digit(key, shift):
 
 def driver(path):
     keys = mrc.Array(path, partitions=RADIX)
-    extremes = keys.map(measure)
-    if extremes[SMALLEST] < 0:
-        raise ValueError(f"the keys must not be negative, but one is {extremes[SMALLEST]}")
-    for shift in range(0, max(extremes[LARGEST], 0).bit_length(), BITS):
+    found = keys.map(measure)
+    if found[NEGATIVE]:
+        raise ValueError(f"the keys must not be negative, but {found[NEGATIVE]} are")
+    for shift in range(0, max(found[WIDEST], 0), BITS):
         histogram = keys.map(count_digit, shift=shift)[HISTOGRAM]
         if max(histogram) < len(keys):  # a digit that all keys share orders nothing
             keys.map(move_by_digit, shift=shift)

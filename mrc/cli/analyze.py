@@ -12,6 +12,9 @@ from mrc_runtime.errors import UsageError
 
 def analyze(
     program: Annotated[str, typer.Argument(metavar="PROGRAM", help="A Python file.")],
+    inputs: Annotated[
+        list[str] | None, typer.Argument(metavar="[INPUT...]", help="To rehearse a pipeline on.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")] = False,
     param: Annotated[list[str] | None, declared(PARAM)] = None,
 ) -> None:
@@ -21,7 +24,7 @@ def analyze(
     from mrc.cli.failures import harmless
     from mrc.library import analysis
 
-    found = analysis.analyze(program, **parameters(param or ()))
+    found = analysis.analyze(program, *inputs or (), **parameters(param or ()))
     print(json.dumps(found.to_json(), indent=2) if as_json else harmless(str(found)))
 
 

@@ -23,8 +23,6 @@ def run(call: Call, loaded: Program | None = None, quiet: bool = False) -> None:
     given = parameters(call.options.get("param", ()))
     inputs = call.inputs or [STANDARD_INPUT]
     _refuse_overwriting(call, inputs)
-    if not call.inputs and os.isatty(0):
-        print("reading standard input; Ctrl-D ends it", file=sys.stderr)
     side_paths = {name: call.options[name][-1] for name in _SIDE_FILES if name in call.options}
     for side_path in side_paths.values():
         with Destination(side_path):  # so that a wrong path does not cost the job's work

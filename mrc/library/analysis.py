@@ -12,6 +12,7 @@ from mrc.analysis.heap.solved import Heap
 from mrc.analysis.sites import counts_by_site, function_spans
 from mrc.diagnostics import Diagnostic, Span
 from mrc.library.mrjob_analysis import jobs_of
+from mrc.library.rehearsal import Rehearsal, rehearse
 from mrc.plan.summary import summarize
 from mrc_runtime.mrjob.script import Script
 from mrc_runtime.program.job import Job
@@ -70,11 +71,17 @@ class JobAnalysis:
 
 
 class Analysis:
-    def __init__(self, jobs: list[JobAnalysis], parameters: dict[str, Any]) -> None:
-        self.jobs, self.parameters = jobs, parameters
+    def __init__(
+        self, jobs: list[JobAnalysis], parameters: dict[str, Any], pipeline: Rehearsal | None = None
+    ) -> None:
+        self.jobs, self.parameters, self.pipeline = jobs, parameters, pipeline
 
     def to_json(self) -> dict[str, Any]:
-        return {"jobs": [job.to_json() for job in self.jobs], "parameters": self.parameters}
+        found = {"jobs": [job.to_json() for job in self.jobs], "parameters": self.parameters}
+        if self.pipeline:
+            passes = [step.to_json() for step in self.pipeline.steps]
+            return found | {"passes": passes, "stopped": self.pipeline.ending or None}
+        return found
 
     def __str__(self) -> str:
         from mrc.library.analysis_text import describe
@@ -84,16 +91,21 @@ class Analysis:
     __repr__ = __str__
 
 
-def analyze(program: str | os.PathLike[str] | ModuleType | Job, /, **parameters: Any) -> Analysis:
-    """`program` is a path, a module or a `Job`. Keywords set its parameters."""
+def analyze(
+    program: str | os.PathLike[str] | ModuleType | Job, /, *inputs: Any, **parameters: Any
+) -> Analysis:
+    """`program` is a path, a module or a `Job`. Keywords set its parameters.
+
+    A pipeline's driver is rehearsed: on `inputs`, if there are any.
+    """
     loaded = load(program, **parameters)
     if isinstance(loaded.job, Job):
         jobs = [loaded.job]
     elif isinstance(loaded.job.driver, Script):
         jobs = list(jobs_of(loaded.job.driver))
-    else:  # a driver's other jobs do not exist until it runs
-        names = getattr(loaded.job.driver, "__globals__", {})
-        jobs = [value for value in names.values() if isinstance(value, Job)]
+    else:
+        pipeline = rehearse(loaded, inputs)
+        return Analysis([*map(JobAnalysis, pipeline.jobs.values())], loaded.parameters, pipeline)
     return Analysis([JobAnalysis(job) for job in jobs], loaded.parameters)
 
 

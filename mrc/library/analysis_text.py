@@ -30,9 +30,12 @@ def describe(analysis: Analysis) -> str:
         if job.clone:
             sections.append("runahead clone\n" + indent(job.clone.rstrip(), "    "))
         sections += map(note, job.reasons)
+    if pipeline := analysis.pipeline:
+        sections += map(str, pipeline.steps)
+        sections += [f"The driver was stopped, as {pipeline.ending}."] * bool(pipeline.ending)
     if codes := [reason.code for job in analysis.jobs for reason in job.reasons]:
         sections.append(f"For more, run `mrc explain {codes[0]}`.")
-    return "\n\n".join(sections) or "The driver makes all of its jobs as it runs."
+    return "\n\n".join(sections) or "The driver runs no job."
 
 
 def _summary(job: JobAnalysis, parameters: dict[str, object]) -> Iterator[tuple[str, str]]:

@@ -56,9 +56,6 @@ class JobsCompiler:
 
         return cached(digest("idle combiner", fingerprint(job), toolchain()), analyze)
 
-    def watch_job(self, name: str, job: Job) -> None:
-        pass
-
 
 def _purpose(calls: list[Call], request: ArrayRequest) -> str:
     return digest(reached_from(calls), request)

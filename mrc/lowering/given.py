@@ -26,7 +26,7 @@ from mrc.lowering.types import (
 from mrc_runtime.formats.shapes import Shape
 from mrc_runtime.kernels import captured, forms, lists, pairs
 from mrc_runtime.kernels.forms import Form
-from mrc_runtime.pipeline.given import Given
+from mrc_runtime.pipeline.given import SMALL, Given
 
 _SIMPLE = {
     "bool": BOOL,
@@ -44,7 +44,7 @@ def type_of(body: Body, form: Form, *path: Any) -> Type:
     if form.kind == "constant":
         return Const(form.constant)
     if form.kind in _SIMPLE:
-        return _SIMPLE[form.kind]
+        return Int(0, SMALL - 1) if form.literal else _SIMPLE[form.kind]
     members = [type_of(body, member, *path, n) for n, member in enumerate(form.members)]
     if form.kind in ("tuple", "union"):
         return Tuple(tuple(members)) if form.kind == "tuple" else Union(tuple(members))

@@ -28,7 +28,7 @@ from mrc_runtime.pipeline.compiler import ArrayRequest
 from mrc_runtime.pipeline.kinds import Kind
 
 _SHORT_TUPLE, _MOST_NUMBERS = 32, 256
-_SMALL_TERM = 1 << 16
+_SMALL_TERMS = 1 << 33, 1 << 16  # whose sum over a section fits a word: added once, and in a loop
 _ONE, _NONE = const(1), const(None)
 
 
@@ -208,7 +208,8 @@ def _feed(body: Body, self: Value, value: Value = _ONE, bin: Value = _NONE) -> N
     feeding.repeated |= _may_repeat(body)
     feeding.in_range &= 0 <= bounds(place)[0] and bounds(place)[1] < (aggregate.bins or 1)
     if aggregate.kind.code == "i8":
-        feeding.small &= all(max(map(abs, bounds(term))) <= _SMALL_TERM for term in terms)
+        limit = _SMALL_TERMS[_may_repeat(body)] if aggregate.how == "Sum" else INT_MAX
+        feeding.small &= all(max(map(abs, bounds(term))) < limit for term in terms)
     passed = tuple_of([held(body, term) for term in terms])
     gauge = f"GAUGES[{list(uses.feeds).index(aggregate)}]"
     body.module.writes += 1

@@ -13,7 +13,7 @@ from typing import Any
 
 from mrc_runtime.errors import DataError, ProgramError, UsageError
 from mrc_runtime.formats.compression import SIGNATURE_BYTES, compression_of, decompressed
-from mrc_runtime.formats.paths import STANDARD_INPUT, files_of
+from mrc_runtime.formats.paths import STANDARD_INPUT, files_of, is_url
 from mrc_runtime.formats.source import Format, ReadOptions, Source
 from mrc_runtime.formats.storage import PIECE, ClosedExtent, Extent, Spool
 
@@ -59,6 +59,10 @@ class Opener:
         return stored if bom else stored.without_byte_order_mark()
 
     def _in_place(self, path: str) -> Extent | None:
+        if is_url(path):
+            from mrc_runtime.formats.urls import UrlExtent
+
+            return UrlExtent(path)
         try:
             status = os.stat(path)
             # Files under /proc claim to be empty, and those under /sys to fill a page.
@@ -127,6 +131,8 @@ def _paths_in(given: Any) -> Sequence[Any]:
 
 
 def _standard_input() -> Any:
+    if os.isatty(0):
+        print("reading standard input; Ctrl-D ends it", file=sys.stderr)
     if not hasattr(sys.stdin, "buffer"):
         raise UsageError("cannot read standard input: it is closed")
     return sys.stdin.buffer

@@ -24,7 +24,7 @@ class Gauge(NamedTuple):
     bins: int
     offset: int  # in words, among the section's totals
     staged: int | None  # its first row of staged words: the bin, and then each term
-    small: bool = False  # its terms cannot overflow a section's sum
+    small: bool = False  # its terms can neither overflow a sum nor pass for infinity
     in_range: bool = False  # its bin needs no check
 
 
@@ -83,7 +83,7 @@ def feed(gauge: Gauge, bin: int, terms: Any) -> None:
 
 
 @inline
-def settle(gauges: tuple[Gauge, ...], size: int) -> None:
+def take_staged(gauges: tuple[Gauge, ...], size: int) -> None:
     """Take in what a block of `size` elements has staged."""
     for gauge in unrolled(gauges):
         if gauge.staged is not None:

@@ -52,7 +52,7 @@ class Array(Held):
             self._create(source, kinds)
             return self.store.length, self.store.kinds
 
-        self._length, self._kinds = self.session.step(("array", kinds), create)
+        self._length, self._kinds = self.session.step(("array", kinds), [source], create)
 
     def _create(self, source: Any, kinds: dict[str, Kind]) -> None:
         if hasattr(source, "__index__") and not getattr(source, "ndim", 0):
@@ -77,9 +77,9 @@ class Array(Held):
             if not callable(job):
                 raise ProgramError(f"Array.map takes functions, not {job!r}")
         calls = [*map(Call, map(name_of, jobs), jobs, shared_out(jobs, 1, arguments))]
-        what, totals = (self, [call.name for call in calls], arguments), Totals()
+        what, totals = ([call.name for call in calls], arguments), Totals()
         totals.tables = self.session.step(
-            what, lambda: run_calls(self.session, self.store, calls, totals), is_job=True
+            what, [self], lambda: run_calls(self.session, self.store, calls, totals), is_job=True
         )
         return totals
 
@@ -94,7 +94,7 @@ class Array(Held):
             raise IndexError(f"the array has {self._length} elements, so no {where}") from None
         wanted = chosen if isinstance(chosen, range) else range(chosen, chosen + 1)
         with self.session.clock.part("output"):
-            copies = self.session.step((self, wanted), lambda: self._copies(wanted))
+            copies = self.session.step(wanted, [self], lambda: self._copies(wanted))
         return copies if isinstance(chosen, range) else copies[0]
 
     def __iter__(self) -> Iterator[Any]:

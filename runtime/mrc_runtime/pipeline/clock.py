@@ -12,7 +12,9 @@ DRIVER = "driver"
 class Clock:
     """Every moment belongs to one job and one part; what no part claims is the framework's."""
 
-    def __init__(self) -> None:
+    def __init__(self, simulated: bool) -> None:
+        """A `simulated` clock stands still, but for what is charged to it."""
+        self._simulated = simulated
         self._seconds: dict[str, dict[str, float]] = {}
         self._runs: dict[str, int] = {}
         self._now, self._since = (DRIVER, "framework"), perf_counter()
@@ -20,7 +22,7 @@ class Clock:
     def _switch(self, job: str, part: str) -> tuple[str, str]:
         before, since = self._now, self._since
         self._now, self._since = (job, part), perf_counter()
-        self._of(before[0])[before[1]] += self._since - since
+        self._of(before[0])[before[1]] += 0 if self._simulated else self._since - since
         return before
 
     def _of(self, job: str) -> dict[str, float]:
@@ -43,6 +45,9 @@ class Clock:
         finally:
             self._switch(*before)
 
+    def charge(self, seconds: float) -> None:
+        self._of(self._now[0])[self._now[1]] += seconds
+
     def reassign(self, seconds: float, part: str) -> None:
         """Some of the job's time that counted as the framework's belongs to `part`."""
         parts = self._of(self._now[0])
@@ -56,4 +61,4 @@ class Clock:
             for name, p in self._seconds.items()
         ]
         totals = {part: sum(each[part] for each in self._seconds.values()) for part in PARTS}
-        return {"parts": totals, "jobs": jobs}
+        return {"simulated": self._simulated, "parts": totals, "jobs": jobs}

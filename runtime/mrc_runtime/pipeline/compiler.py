@@ -78,6 +78,3 @@ class PipelineCompiler(Compiler, Protocol):
 
     def has_idle_combiner(self, job: Job) -> bool:
         """Whether running the combiner once on each key changes nothing."""
-
-    def watch_job(self, name: str, job: Job) -> None:
-        """Told of each job that is about to run."""

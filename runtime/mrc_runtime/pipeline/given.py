@@ -13,6 +13,7 @@ from mrc_runtime.kernels.task import MARSHAL_VERSION
 _SIMPLE = {type(None): forms.NONE, bool: forms.BOOL, float: forms.FLOAT, bytes: forms.BYTES}
 _UNION_ORDER = (type(None), bool, int, float, str, bytes, tuple, list, dict)
 _SHORT_TUPLE, _DEEPEST = 32, 6
+SMALL = 1 << 31
 
 
 class Formless(Exception):
@@ -38,7 +39,11 @@ def _sample(form: Form) -> Any:
 
 
 def form_of(values: Sequence[Any], sized: bool = False, depth: int = 0) -> Form:
-    """One form for all of `values`. With `sized`, a list form's `literal` is their one length."""
+    """One form for all of `values`.
+
+    With `sized`, a form's `literal` gives the one length of its lists, or says that its integers
+    are natural numbers below `SMALL`.
+    """
     kinds = set(map(type, values))
     if depth > _DEEPEST or not kinds.issubset(_UNION_ORDER):
         raise Formless
@@ -52,6 +57,8 @@ def form_of(values: Sequence[Any], sized: bool = False, depth: int = 0) -> Form:
         low, high = min(values), max(values)
         if low < -(1 << 63) or high >= 1 << (63 if low < 0 else 64):
             raise Formless
+        if sized and 0 <= low <= high < SMALL:
+            return Form("int", literal="small")
         return forms.UINT if high >> 63 > 0 else forms.INT
     if kind is str:
         try:
@@ -64,7 +71,7 @@ def form_of(values: Sequence[Any], sized: bool = False, depth: int = 0) -> Form:
         return forms.tuple_of(*(form_of(column, sized, depth + 1) for column in zip(*values)))
     item = form_of([*chain.from_iterable(values)], sized, depth + 1)
     if kind is dict:
-        if item not in (forms.INT, forms.TEXT, forms.BYTES, forms.NONE):
+        if item.kind not in ("int", "text", "bytes", "constant"):
             raise Formless
         held = [*chain.from_iterable(map(dict.values, values))]
         return forms.dict_of(item, form_of(held, sized, depth + 1))
@@ -84,7 +91,7 @@ class Arguments:
         return {name: self._stand_in(name, value) for name, value in arguments.items()}
 
     def _stand_in(self, name: str, value: Any) -> Any:
-        # Known lengths let loops unroll, so they are part of the form until they first change.
+        # Known sizes let loops unroll and checks go, so the form has them until one first changes.
         try:
             form = form_of([value], name not in self._resized)
             if name not in self._resized and self._first_forms.setdefault(name, form) != form:

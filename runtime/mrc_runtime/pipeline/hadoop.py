@@ -1,14 +1,14 @@
 """The Hadoop-like ways that `--without` falls back on. They give the same answer, the long way."""
 
 import pickle
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from tempfile import TemporaryFile
 from typing import Any
 
-from mrc_runtime.formats.batch import ListBatch
+from mrc_runtime.formats.batch import Batch, ListBatch
 from mrc_runtime.formats.collected import Collected
 from mrc_runtime.pipeline.aggregates import Partial
-from mrc_runtime.pipeline.pairs import Directed, Pairs
+from mrc_runtime.pipeline.pairs import Directed
 from mrc_runtime.pipeline.plain import Draft
 from mrc_runtime.pipeline.session import Session
 from mrc_runtime.pipeline.store import Store
@@ -17,27 +17,29 @@ from mrc_runtime.program.job import Job
 from mrc_runtime.tasks.run import run_job
 
 
-def _through_file(session: Session, views: Iterable[Any]) -> None:
+def _through_file(session: Session, views: list[Any]) -> None:
     """Write the bytes out, and read them back to where they were."""
     with TemporaryFile() as file:
         with session.clock.part("output"):
             size = sum(file.write(view) for view in views)
             file.seek(0)
+            session.streamed(size)
         with session.clock.part("input"):
             for view in views:
                 file.readinto(view)
-    session.streamed(2 * size)
+            session.streamed(size)
 
 
-def pairs_through_file(pairs: Pairs) -> None:
-    clock = pairs.session.clock
-    with clock.part("transform"):
+def pairs_through_file(session: Session, batches: list[Batch]) -> list[Batch]:
+    with session.clock.part("transform"):
+        pairs = [pair for batch in batches for pair in batch.pairs()]
         try:
-            data = bytearray(pickle.dumps(pairs.saved(), pickle.HIGHEST_PROTOCOL))
+            data = bytearray(pickle.dumps(pairs, pickle.HIGHEST_PROTOCOL))
         except (pickle.PicklingError, AttributeError, TypeError):
-            return pairs.session.note("pairs that cannot be pickled stayed in memory")
-        _through_file(pairs.session, [data])
-        pairs.restore(pickle.loads(data))
+            session.note("pairs that cannot be pickled stayed in memory")
+            return batches
+        _through_file(session, [data])
+        return [ListBatch(pickle.loads(data))]
 
 
 def _beside_rows(store: Store) -> Iterator[tuple[Any, Any]]:
@@ -59,7 +61,7 @@ def _join_rows(session: Session, store: Store) -> None:
     with session.clock.part("transform"):
         for column, field in _beside_rows(store):
             field[:] = column
-    session.streamed(2 * store.rows.nbytes)
+        session.streamed(2 * store.rows.nbytes)
 
 
 def fetch(session: Session, store: Store) -> None:
@@ -70,7 +72,7 @@ def fetch(session: Session, store: Store) -> None:
         with session.clock.part("transform"):
             for column, field in _beside_rows(store):
                 column[:] = field
-        session.streamed(2 * store.rows.nbytes)
+            session.streamed(2 * store.rows.nbytes)
 
 
 def deliver(session: Session, store: Store, draft: Draft) -> None:
@@ -96,14 +98,13 @@ def reduced(session: Session, partials: list[Partial]) -> Partial:
     def reducer(number: int, tables: Any) -> Iterator[Pair]:
         yield number, aggregates[number].merged(list(tables))
 
-    with session.running():
-        carried = Pairs()
-    carried.stored, output = [ListBatch(pairs)], Collected()
+    carried: list[Batch] = [ListBatch(pairs)]
+    output = Collected()
     if "output-directing" in session.without:
-        pairs_through_file(carried)
+        carried = pairs_through_file(session, carried)
     job = Job(_pass_on, reducer)
     job.input = Directed(job.input, natively=False)
     settings = session.settings._replace(target="python")
-    run_job(job, [carried], settings, output, session.compiler)
+    run_job(job, carried, settings, output, session.compiler)
     session.interpreted(len(pairs))
     return {aggregates[number]: table for b in output.batches for number, table in b.pairs()}

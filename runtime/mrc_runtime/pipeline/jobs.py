@@ -31,7 +31,8 @@ def run(job: Job, /, *inputs: Any, **arguments: Any) -> Pairs:
     taken = dict(zip(functions, shared_out(functions.values(), 2, arguments)))
     name, result = " > ".join(map(name_of, functions.values())), Pairs()
     session.step(
-        (name, [each for each in inputs if isinstance(each, Held)], arguments),
+        (name, arguments),
+        inputs,
         lambda: run_into(result, name, job, inputs, taken),
         is_job=True,
     )
@@ -90,9 +91,8 @@ def run_into(
         arguments = {key: value for share in taken.values() for key, value in share.items()}
         abstract = _bound(job, taken, history.arguments.stand_ins(arguments))
         compiler = _Parametric(session.compiler, abstract, arguments)
-        session.compiler.watch_job(name, abstract)
         if session.checkpoint and not session.compiler.is_pure(abstract):
-            session.checkpoint.give_up(name)
+            session.checkpoint.give_up(f"the job {name} may have effects")
         started = session.timeline.now()
         outcome = run_job(_bound(job, taken, arguments), inputs, settings, output, compiler)
         history.seconds += outcome.stats["seconds"]
@@ -101,7 +101,7 @@ def run_into(
         if "output-directing" in session.without:
             from mrc_runtime.pipeline.hadoop import pairs_through_file
 
-            pairs_through_file(result)
+            result.stored = pairs_through_file(session, result.stored)
 
 
 def _bound(job: Job, taken: dict[str, dict[str, Any]], values: Mapping[str, Any]) -> Job:
@@ -148,10 +148,11 @@ def _account(session: Session, name: str, outcome: Outcome, started: float) -> N
             session.note(f"{name}: {note}")
     if "simulated" in stats:
         session.add_simulated(stats["simulated"], outcome.timeline)
+        computing = sum(stats["simulated"]["stages"][stage] for stage in ("map", "reduce"))
     else:
         session.add_timeline(outcome.timeline, started)
-    computing = None if outcome.timeline.simulated else _time_computing(outcome)
-    session.clock.reassign(computing or stats["seconds"], "map_reduce")
+        computing = _time_computing(outcome) or stats["seconds"]
+    session.clock.reassign(computing, "map_reduce")
 
 
 def _time_computing(outcome: Outcome) -> float:

@@ -32,11 +32,11 @@ class Pairs(Held):
         self.stored: list[Batch] = []
 
     def __len__(self) -> int:
-        return self.session.step("len", lambda: sum(map(len, self.stored)))
+        return self.session.step("len", [self], lambda: sum(map(len, self.stored)))
 
     def __iter__(self) -> Iterator[Pair]:
         with self.session.clock.part("output"):
-            return iter(self.session.step("read", lambda: snapshot(self.saved())))
+            return iter(self.session.step("read", [self], lambda: snapshot(self.saved())))
 
     def batches(self) -> list[Batch]:
         return self.stored
@@ -53,18 +53,21 @@ class Directed(Format):
 
     def __init__(self, inner: Format, natively: bool) -> None:
         self.inner, self._natively = inner, natively
+        self._shapes = [Shape("objects")]
 
     def open(self, inputs: Sequence[Any], options: ReadOptions, cleanup: ExitStack) -> list[Source]:
         sources: list[Source] = []
         for number, given in enumerate(inputs, 1):
-            if isinstance(given, Held):
-                sources.append(PairSource(f"<input {number}>", given.batches(), self._natively))
+            if isinstance(given, (Held, Batch)):
+                batches = given.batches() if isinstance(given, Held) else [given]
+                sources.append(PairSource(f"<input {number}>", batches, self._natively))
             else:
                 sources += self.inner.open([given], options, cleanup)
+        self._shapes = [*dict.fromkeys(source.shape for source in sources)] or self._shapes
         return sources
 
     def likely_shapes(self) -> list[Shape]:
-        return [Shape("objects")]
+        return self._shapes
 
 
 class PairSource(Source):

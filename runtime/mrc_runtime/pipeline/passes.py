@@ -15,6 +15,7 @@ from mrc_runtime.pipeline.pairs import Pairs
 from mrc_runtime.pipeline.plain import Draft, Gathered
 from mrc_runtime.pipeline.session import Session
 from mrc_runtime.pipeline.store import Store
+from mrc_runtime.tasks.built import Fault
 
 # `auto` interprets an array up to this length, until the calls have proved slow.
 _TINY = 64
@@ -29,7 +30,7 @@ def run_calls(session: Session, store: Store, calls: list[Call], emitted: Pairs)
     if emitted.stored and "output-directing" in session.without:
         from mrc_runtime.pipeline.hadoop import pairs_through_file
 
-        pairs_through_file(emitted)
+        emitted.stored = pairs_through_file(session, emitted.stored)
     return runner.totals[0] if len(runner.totals) == 1 else merged(runner.totals)
 
 
@@ -56,13 +57,23 @@ class _Runner:
         for built in session.compiler.passes(abstract, request):
             own = calls[built.plan.first : built.plan.last]
             if built.plan.refusal and session.checkpoint:
-                session.checkpoint.give_up(own[0].name)
+                session.checkpoint.give_up(f"the job {own[0].name} may have effects")
             if built.plan.refusal and not interprets:
                 session.note(f"the job {own[0].name} ran in CPython: {built.plan.refusal}")
             if built.plan.refusal or interprets:
                 self._interpret(own)
-            elif not self._pass(own, partial(self._compiled, own, built)):
-                self.run(own, fuse=False)
+            else:
+                self._run_compiled(own, built)
+            if built.plan.refusal and (rest := calls[built.plan.last :]):
+                return self.run(rest, fuse)  # it may have changed what they capture
+
+    def _run_compiled(self, calls: list[Call], built: BuiltPass) -> None:
+        try:
+            if not self._pass(calls, partial(self._compiled, calls, built)):
+                self.run(calls, fuse=False)
+        except Fault as fault:  # which comes before any element is touched
+            self.session.note_fault(fault)
+            self._interpret(calls)
 
     def _interpret(self, calls: list[Call]) -> None:
         for call in calls:
@@ -96,14 +107,15 @@ class _Runner:
         if None not in found:
             return found  # type: ignore[return-value]
         job, results = partial(call.function, **call.arguments), []
+        before = self.session.tally.interpreted
         with self.session.clock.part("map_reduce"):
             for (first, last), gathered in zip(self.store.sections, found):
                 if gathered is None:
                     draft.forget((first, last))
                     gathered = plain.map_section(call.name, job, draft, (first, last))
                     self.session.tally.interpreted += last - first
-                    self.session.interpreted(last - first)
                 results.append(gathered)
+            self.session.interpreted(self.session.tally.interpreted - before)
         return results
 
     def _pass(self, calls: list[Call], work: Callable[[Draft], list[Gathered] | None]) -> bool:
@@ -144,5 +156,9 @@ class _Runner:
             else:
                 from mrc_runtime.pipeline.moving import move
 
-                move(session, store, draft.destinations)
+                try:
+                    move(session, store, draft.destinations)
+                except Fault as fault:
+                    session.note_fault(fault)
+                    plain.move(store, draft.destinations)
         store.release(draft.destinations)

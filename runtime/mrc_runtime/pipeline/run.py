@@ -87,7 +87,7 @@ class _Writer:
             if not isinstance(item, Held):
                 emit_yielded([item])
             elif self._session.checkpoint:  # a resumed run has to write these again
-                self._emitted.pairs += self._session.step("yield", lambda: _pairs_of(item))  # noqa: B023
+                self._emitted.pairs += self._session.step("yield", [item], lambda: _pairs_of(item))  # noqa: B023
             else:
                 self._write(item)
 
@@ -129,9 +129,12 @@ def _outcome(session: Session, seconds: float) -> Outcome:
             "skipped": len(tally.skipped),
         },
         "pairs": {"reserved": max(tally.reserved, tally.emitted), "emitted": tally.emitted},
-        "counters": dict(sorted(tally.counters.items())),
+        "counters": reported(tally.counters),
         "pipeline": session.clock.stats() | {"without": sorted(session.without)},
     }
     if simulated := session.stats.get("simulated"):
-        session.note(f"simulated time of all jobs: {simulated['seconds'] * 1e3:,.3f} ms")
+        from mrc_runtime.cell.figures import bottleneck, in_words
+
+        simulated["bottleneck"] = bottleneck(simulated)
+        session.notes += in_words(simulated, max(tally.reserved, tally.emitted), tally.emitted)
     return Outcome(stats | session.stats, tally.skipped, session.timeline, session.notes)

@@ -1,7 +1,7 @@
 """The state of one running pipeline, which its driver's calls reach without being handed it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -32,7 +32,7 @@ class Session:
         others = tuple(name for name in settings.without if name not in FEATURES)
         self.settings, self.compiler = settings._replace(without=others), compiler
         self.workers = settings.workers or usable_cores()
-        self.clock, self.tally = Clock(), Tally(settings.skip_bad)
+        self.clock, self.tally = Clock(settings.target == "cell"), Tally(settings.skip_bad)
         self.timeline = Timeline(simulated=settings.target == "cell")
         self.stats: dict[str, Any] = {}
         self.notes: list[str] = []
@@ -50,13 +50,17 @@ class Session:
         finally:
             _current.reset(token)
 
-    def step(self, what: Any, action: Callable[[], T], is_job: bool = False) -> T:
+    def step(
+        self, what: Any, inputs: Sequence[Any], action: Callable[[], T], is_job: bool = False
+    ) -> T:
         """All that a driver learns of its data comes through here, so a checkpoint can replay it."""
         if _current.get() is not self:
             raise ProgramError("arrays and results can be used only by the driver that made them")
         token = _current.set(None)
         try:
-            return self.checkpoint.step(what, action, is_job) if self.checkpoint else action()
+            return (
+                self.checkpoint.step(what, inputs, action, is_job) if self.checkpoint else action()
+            )
         except Exception as error:
             if not isinstance(error, MrcError) and place_of(error) is None:
                 self.fault = error
@@ -73,6 +77,11 @@ class Session:
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
+
+    def note_fault(self, fault: object) -> None:
+        if str(fault) not in self.stats.setdefault("faults", []):
+            self.stats["faults"].append(str(fault))
+        self.note(f"CPython took over after a fault in mrc; the answer is the same: {fault}")
 
     def interpreted(self, items: int) -> None:
         """CPython has handled these elements or pairs, which on the Cell takes the PPE's time."""
@@ -92,6 +101,7 @@ class Session:
         """Put a job's simulated time after that of the jobs before it."""
         total = self.stats.setdefault("simulated", {})
         self.add_timeline(timeline, total.get("seconds", 0.0))
+        self.clock.charge(figures["seconds"])
         _add_up(total, figures)
 
     def add_timeline(self, timeline: Timeline, start: float) -> None:
@@ -106,6 +116,8 @@ def _add_up(total: dict[str, Any], figures: dict[str, Any]) -> None:
     for name, figure in figures.items():
         if isinstance(figure, dict):
             _add_up(total.setdefault(name, {}), figure)
+        elif type(figure) is bool:
+            total[name] = figure or total.get(name, False)
         elif type(figure) not in (int, float) or name not in total:
             total[name] = figure
         elif name.endswith(("peak", "spes", "_bytes")) and name != "dma_bytes":

@@ -24,7 +24,8 @@ TOTALS, STAGED, DESTINATIONS, STARTS, OFFSETS, LISTED, FIRSTS, LASTS, PLACES, CO
 # Integers have no infinity, so compiled code takes these for it.
 NO_INTEGER = {"Sum": 0, "Min": (1 << 63) - 1, "Max": -1 << 63}
 
-UNROLLED = Variant()
+# Scientific code is full of short loops over tuples, which stay in registers once written out.
+UNROLLED = Variant("unrolled", lambda: {"unroll": 2000})
 
 
 def address_of(words: "array[int]") -> int:
