@@ -141,3 +141,45 @@ def test_a_signal_ends_an_endless_call_and_leaves_nothing(mrc, target, number):
             if group_is_running(process.pid):
                 os.killpg(process.pid, signal.SIGKILL)
     assert mrc.files() == ["a.txt", "p.py"]
+
+
+def test_a_signal_ends_an_endless_compiled_loop(mrc):
+    program = """
+        import os
+        def mapper_setup():
+            os.write(2, b"started\\n")
+        def mapper(offset, line):
+            number = len(line)
+            while number:
+                number = number * 2 % 3
+            yield line, number
+    """
+    call = "run", mrc.write("p.py", program), "a.txt", "--target", "native", "--compile", "always"
+    mrc.write("a.txt", "abc")
+    mrc(*call, "--stats", "s.json")
+    assert json.loads(mrc.read("s.json"))["records"]["compiled"] == 1
+    mrc.write("a.txt", "ab")
+    with mrc.start(*call, "-o", "o.tsv") as process:
+        try:
+            assert process.stderr.readline() == "started\n"
+            time.sleep(0.3)  # for the loop to be entered
+            process.terminate()
+            assert process.wait(60) == -signal.SIGTERM
+        finally:
+            process.kill()
+    assert mrc.files() == ["a.txt", "p.py", "s.json"]
+
+
+def test_a_killed_worker(mrc):
+    program = """
+        import os
+        FIRST = os.getpid()
+        def mapper(offset, line):
+            if os.getpid() != FIRST:
+                os.kill(os.getpid(), 9)
+            yield line, 1
+    """
+    call = "run", mrc.write("p.py", program), mrc.write("a.txt", f"{'a' * 99}\n" * 100_000)
+    _, errors = mrc(*call, "--target", "native", "--workers", 2, "-o", "o.tsv", status=1)
+    assert "worker" in errors
+    assert mrc.files() == ["a.txt", "p.py"]

@@ -117,3 +117,11 @@ def test_a_bitmap_and_a_png_give_the_same_pixels(run):
         Image.fromarray(array).save(file, kind)
     result = run(mrc.Job(echo, input=mrc.Pixels()), *(file.getvalue() for file in files))
     assert list(result) == list(enumerate(map(tuple, array.reshape(-1, 3).tolist()))) * 2
+
+
+@pytest.mark.parametrize("suffix", [".tsv", ".jsonl", ".csv", ".npy", ".parquet"])
+def test_every_output_has_the_plain_loops_bytes(run, tmp_path, suffix):
+    job, lines = mrc.Job(to_int), ["-1", "2", str(2**63 - 1)] * 2000
+    run(job, lines).write(tmp_path / f"found{suffix}")
+    mrc.compile(job, "python").run(lines).write(tmp_path / f"plain{suffix}")
+    assert (tmp_path / f"found{suffix}").read_bytes() == (tmp_path / f"plain{suffix}").read_bytes()
