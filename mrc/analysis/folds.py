@@ -80,9 +80,9 @@ class _Splitter:
     def fold(self) -> Fold:
         self._check_isolation()
         entry = self.heap.entries[self.role]
-        if isinstance(entry.original, Adapted) and entry.function:
-            if not walks_once(entry.function, self.values.name):
-                raise NotAFold(self.root.definition.params)
+        adapted = entry.function if isinstance(entry.original, Adapted) else None
+        if adapted and not walks_once(adapted, self.values.name):
+            raise NotAFold(self.root.definition.params)
         body = _body(self.root)
         kept = [(new, statement) for statement in body for new in self._statement(statement)]
         if not self.terms.accumulators:  # it only needs to know that the key is there

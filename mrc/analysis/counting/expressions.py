@@ -29,7 +29,7 @@ from mrc.diagnostics import Diagnostic
 from mrc.frontend import syntax
 from mrc.frontend.syntax import Comprehension, Expression, Node
 
-MOST_STEPS = 60_000  # expressions evaluated
+MOST_STEPS = 60_000  # one for an expression; a merge of paths costs more as its formulas grow
 _SEQUENCES = {Kind.SCALAR, Kind.LIST, Kind.TUPLE}
 _CONSUMERS = {"list", "tuple", "set", "sorted", "sum", "min", "max", "collections.deque"}
 
@@ -83,6 +83,7 @@ class Expressions(ABC):
 
     def merge(self, states: Iterable[State], reason: Reason, node: Node) -> None:
         self.state = merged(states, self.why(reason, node))
+        self.steps += 1 + len(self.state.decided) + self.state.count.size // 8
 
     def bind(self, target: Node, value: Value) -> None:
         if variable := self.unit.names.variables.get(target):
