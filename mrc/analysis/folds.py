@@ -1,5 +1,7 @@
 """Reducers and combiners that need only running totals of their values, or pass them on."""
 
+from typing import Any
+
 import libcst as cst
 
 from mrc.analysis import reasons
@@ -80,7 +82,7 @@ class _Splitter:
     def fold(self) -> Fold:
         self._check_isolation()
         entry = self.heap.entries[self.role]
-        adapted = entry.function if isinstance(entry.original, Adapted) else None
+        adapted: Any = entry.function if isinstance(entry.original, Adapted) else None
         if adapted and not walks_once(adapted, self.values.name):
             raise NotAFold(self.root.definition.params)
         body = _body(self.root)
