@@ -7,6 +7,8 @@ from random import Random
 
 import numpy as np
 
+from differential import observe, program
+
 # Each <name> is a rule. `a`, `b` and `x` are the record's fields, and never change. Whatever could
 # grow without bound in a loop is multiplied only by those, or cut short.
 _EXPRESSIONS = {
@@ -30,9 +32,10 @@ _EXPRESSIONS = {
     "number": """<int>; <int>; <float>; n
         | <int>; <float>; <list>[<index>]; sum(<items>); max(<items>, default=<number>); <test>
         ; min(<items>, key=lambda k: <key>); (<number> + <number>); d.get(<any>, <number>); d[<any>]
-        ; max(<number>, <number>); next(<lazy>, <number>); next(it, <small>); xs.pop(); grid[<index>][0]
+        ; max(<number>, <number>); next(<lazy>, <number>); next(it, <small>); xs.pop()
+        ; grid[<index>][0]
         ; (<number> if <test> else <number>); (<number> and <number>); (<int>, <float>)[<index>]""",
-    "index": "0; -1; 1; <int> % 3 | <int>",
+    "index": "0; -1; 1; <int> % 3; <int> % 3; <int>",
     "key": "k; -k; k % 3; (k > 1, k); k * i",
     "text": """t; 'a'; ''; 'é' | str(<any>)[:5]; (<text> + <text>)[:20]; (<text> if <test> else t)""",
     "any": """u; <number>; <int>; <int>; None; <text>
@@ -44,10 +47,13 @@ _EXPRESSIONS = {
         ; (<number> not in s); (<list> <order> <list>); any(k <order> <number> for k in <items>)
         ; ((<number>, <int>) <order> (<number>, <int>)); isinstance(<any>, (int, str))
         ; (<int> in range(<small>, 9, 2)); (s <= set(<list>))""",
+    "term": "v; v; v % 7; v * 0.1; (v > 1); -v",
     "order": "<; <=; >; >=; ==; !=",
     "list": """xs; ys; xs; [<int>]; []
-        | [<number>, <number>]; (<list> + <list>)[:6]; <list>[<index>:]; <list>[::<small>]; sorted(s)
-        ; list(<items>)[:6]; sorted(<items>)[:6]; sorted(<list>, key=lambda k: <key>, reverse=bool(i))
+        | [<number>, <number>]; (<list> + <list>)[:6]; <list>[<index>:]; <list>[::<small>]
+        ; sorted(s)
+        ; list(<items>)[:6]; sorted(<items>)[:6]
+        ; sorted(<list>, key=lambda k: <key>, reverse=bool(i))
         ; [<number>] * (<int> % 3); (<list> if <test> else <list>); grid[<index>]; [*<items>][:5]
         ; [k + <number> for k in <items> if <test>][:6]; list(d.values())""",
     "items": "<list>; <list>; range(<int> % 4); (a, b); range(3) | <lazy>; (<number>, <int>)",
@@ -65,6 +71,9 @@ _SIMPLE = """i = <int>; j = <int>; i += <int>; j -= 1; i, j = j, <int>; f = <flo
     ; n, *ys = <list>; grid[<index>] = <list>; grid[0].append(<int>); d[<any>] = <number>
     ; d[<int> % 3] = d.get(i % 3, 0) + 1; d.pop(<any>, None); s.add(<int>); s.discard(<number>)
     ; s ^= {<int> % 4}; emit(<any>); emit(<small>, <number>); it = iter(<list>); late = <int>
+    ; xs[<index>:<index>] = <lazy>; ys.remove(<number>); heapq.heappush(ys, <number>)
+    ; d.setdefault(<any>, <int>); d.update(zip(<items>, <list>)); s -= set(<list>); i, j = <items>
+    ; g = <lazy>\nn = sum(g) + <int>; g = <lazy>\nys = [next(g, 0), *g][:6]
     ; n = late; assert <test>; i = i if (w := <int>) > 2 else w; mrc.count('c', <int> % 3)"""
 _COMPOUND = [
     "if <test>:\n<block>",
@@ -78,6 +87,9 @@ _COMPOUND = [
     "try:\n<block>\nexcept <error>:\n<block>",
     "try:\n<block>\nexcept <error>:\n    pass\nelse:\n<block>",
     "if <test>:\n    raise ValueError",
+    "try:\n    n = <number>\nexcept <error>:\n    u = <any>\nfinally:\n<block>",
+    "for k in s:\n    j += k % 5 if <test> else 1",
+    "match <any>:\n  case 0 | None:\n<block>\n  case (n, _) if <test>:\n<block>",
 ]
 _START = {
     "i": "i = <small>",
@@ -93,7 +105,8 @@ _START = {
     "s": "s = {a % 3, 2}",
     "it": "it = iter((b, 4, a))",
 }
-_HELPERS = """import itertools
+_SHOWN = {"s": "sorted(s)", "it": "list(it)"}
+_HELPERS = """import heapq, itertools
 def upto(count):
     for k in range(count):
         yield k
@@ -102,14 +115,13 @@ def upto(count):
 def twice(k):
     return twice(k - 1) * 2 if k > 0 else 1
 """
-_TERMS = ["v", "v", "v % 7", "v * 0.1", "v > 1", "-v"]
 _REDUCERS = [
     "emit(key, sum(<term> for v in values))",
     "emit(key, (min(values), max(<term> for v in values), len(values)))",
     "total = <small>\nfor v in values:\n    total += <term>\nemit(key, total / len(values))",
     "emit(key, max(values, key=lambda v: <term>))",
     "emit(sorted(values)[:3], key)",
-    "best = None\nfor v in values:\n    if best is None or v > best:\n        best = v\nyield key, best",
+    "top = None\nfor v in values:\n    if top is None or v > top:\n        top = v\nyield key, top",
 ]
 
 _INTEGERS = [0, 1, 2, 3, -1, -2, 5, 7, -9, 2**31, 2**53 + 1, 2**62, 2**63 - 1, -(2**63)]
@@ -130,7 +142,7 @@ class Grammar:
     def _rule(self, name, depth, in_loop):
         if name in ("block", "loop"):
             return textwrap.indent(self.block(depth - 1, in_loop or name == "loop"), "    ")
-        leaves, *branches = re.split(r"\s\|\s(?!<int>\))", _EXPRESSIONS.get(name, ";".join(_TERMS)))
+        leaves, *branches = re.split(r"\s\|\s(?!<int>\))", _EXPRESSIONS[name])
         is_leaf = depth <= 0 or not branches or self.random.random() < 0.3
         text = self.expand(
             self.random.choice(_options(leaves if is_leaf else branches[0])), depth - 1
@@ -156,10 +168,8 @@ class Grammar:
             body += self.expand("\nemit(<int> % 3, <number>)\nemit(<small>, <int>)", 1)
             reducer = textwrap.indent(self.expand(self.random.choice(_REDUCERS), 1), "    ")
         else:
-            shown = [name for name in _START if name != "it" and re.search(rf"\b{name}\b", body)]
-            body += f"\nemit(index, ({''.join(f'{name}, ' for name in shown)}))".replace(
-                " s,", " sorted(s),"
-            ).replace("(s,", "(sorted(s),")
+            shown = [_SHOWN.get(name, name) for name in _START if re.search(rf"\b{name}\b", body)]
+            body += f"\nemit(index, ({''.join(f'{each}, ' for each in shown)}))"
         if "shifted" in body:
             body = f"def shifted(k):\n    return k + i\n{body}"
         start = [
@@ -179,3 +189,13 @@ class Grammar:
 
         rows = [(integer(), integer(), self.random.choice(_FLOATS)) for _ in range(60)]
         return np.array(rows, "i8,i8,f8")
+
+
+def generated(seed):
+    """A program, and records of which it accepts a good part."""
+    grammar = Grammar(seed)
+    while True:
+        source, records = grammar.program(), grammar.records()
+        seen = observe(program(source), [records], "python", skip_bad=len(records) // 2)
+        if seen.pairs:
+            return source, records

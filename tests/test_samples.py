@@ -12,6 +12,11 @@ INPUTS = {
     "grep": ["access.log"],
     "log_bytes": ["access.log"],
     "bigrams": ["harbour.txt"],
+    "inverted_index": ["harbour.txt", "tide.txt"],
+    "join": ["customers.tsv", "orders.tsv"],
+    "top_k": ["access.log"],
+    "matrix_multiply": ["matrices.txt"],
+    "pca_covariance": ["vectors.npy"],
     "kmeans_step": ["vectors.npy"],
 }
 TARGETS = [

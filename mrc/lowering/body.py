@@ -12,6 +12,7 @@ from mrc.lowering.lattice import change
 from mrc.lowering.module import Module
 from mrc.lowering.origin import Origin
 from mrc.lowering.refusal import Dead
+from mrc.lowering.tidying import tidy
 from mrc.lowering.types import NEVER, NONE, Container, Dict, Type
 from mrc_runtime.jit.language import Replay
 from mrc_runtime.kernels import forms
@@ -65,7 +66,7 @@ class Body:
         self.yielded = Reach(least=0, exactly=0)
         self.yields_unordered = False
         self.caught: list[Collection[type]] = []  # by each enclosing `try`
-        self.bindings = 0  # how many assignments were lowered
+        self.bindings = 0  # how many assignments and yields, which may write no line
 
     def line(self, text: str) -> None:
         self.lines.lines.append(text)
@@ -103,6 +104,10 @@ class Body:
 
     def temporary(self) -> str:
         return f"$t{len(self.storage) + 1}"
+
+    def rendered(self, header: str) -> list[str]:
+        tidy(self.lines, [stored for (name, _), stored in self.storage.items() if name[0] == "$"])
+        return list(Block(header, [self.lines]).render())
 
     def frozen(self, value: Value) -> Value:
         """`value` in a temporary, so that assignments cannot change what its code reads."""
@@ -171,7 +176,7 @@ class Body:
     def container(self, kind: type[C], length: int | None = None, role: Hashable = None) -> C:
         """The type of the containers made here. `role` tells apart several that one node makes."""
         arity = 2 if issubclass(kind, Dict) else 1
-        return kind(self.module.inference.site(self.place(kind, role), arity, length))
+        return kind(self.module.inference.site(self.place(kind.__name__, role), arity, length))
 
     @contextmanager
     def apart(self, role: Hashable) -> Iterator[None]:

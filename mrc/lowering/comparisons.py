@@ -13,7 +13,7 @@ from mrc.lowering.dynamic import ClassOf, for_each_class
 from mrc.lowering.flow import dispatch
 from mrc.lowering.refusal import Refusal
 from mrc.lowering.registry import method_of, syntax
-from mrc.lowering.types import BOOL, NONE, Bool, Const, Object, Union, general, members
+from mrc.lowering.types import BOOL, NONE, Bool, Const, Object, Type, Union, general, members
 from mrc.lowering.walk import evaluate
 
 SYMBOLS: dict[type, str] = {
@@ -78,7 +78,7 @@ def compare(body: Body, symbol: str, left: Value, right: Value) -> Value:
         for value in (left, right):
             if rule := method_of(value.type, "__compare_any__"):
                 return rule.function(body, left, right, symbol)  # type: ignore[no-any-return]
-        kinds = [_kind(value.type.python) for value in (left, right)]
+        kinds = [_kind(value.type) for value in (left, right)]
         if (
             symbol in ("==", "!=")
             and kinds[0] != kinds[1]
@@ -111,7 +111,10 @@ def items_equal(body: Body, left: Value, right: Value) -> Value:
     return dispatch(body, [left, right], of_members)
 
 
-def _kind(python: type) -> type:
+def _kind(type_: Type) -> type:
+    python: type = type_.python
+    if isinstance(type_, Object):  # whose class may have any idea of equality
+        return python
     return next((kind for base, kind in _KINDS.items() if issubclass(python, base)), python)
 
 

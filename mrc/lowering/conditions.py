@@ -7,10 +7,10 @@ from functools import partial
 from mrc.lowering import operations
 from mrc.lowering.body import Body
 from mrc.lowering.code import Block, Value
-from mrc.lowering.convert import const, held, narrow
+from mrc.lowering.convert import const, narrow
 from mrc.lowering.flow import Arm, dispatch, fork
 from mrc.lowering.registry import method_of, syntax
-from mrc.lowering.types import BOOL, NONE, Const, Int, Object, Union, general, members
+from mrc.lowering.types import BOOL, NONE, Const, Int, Object, Union, members
 from mrc.lowering.variables import without
 from mrc.lowering.walk import evaluate
 
@@ -78,7 +78,7 @@ def and_or(
         return results[0][0]
 
     with body.inside(body.lines.add()) as attempt:
-        result = branch(body, first, *((go_on, stop) if needs_all else (stop, go_on)), node)
+        result = _go_on_if(body, needs_all, first, go_on, stop, node)
     if results and results[0][1] and (second := results[0][0]) and bindings == body.bindings:
         attempt.lines.clear()
         body.variables = before
@@ -86,6 +86,12 @@ def and_or(
             return first if second.type.value == needs_all else second
         return Value(BOOL, f"({first.code} {'and' if needs_all else 'or'} {second.code})")
     return result
+
+
+def _go_on_if(
+    body: Body, outcome: bool, passed: Value, go_on: Arm, stop: Arm, node: ast.expr | None
+) -> Value:
+    return branch(body, passed, go_on if outcome else stop, stop if outcome else go_on, node)
 
 
 def branch(
@@ -114,7 +120,7 @@ def assume(body: Body, node: ast.expr, outcome: bool) -> None:
     match node:
         case ast.UnaryOp(ast.Not(), operand):
             assume(body, operand, not outcome)
-        case ast.BoolOp(op, operands) if isinstance(op, ast.And) == outcome:
+        case ast.BoolOp(joiner, operands) if isinstance(joiner, ast.And) == outcome:
             for operand in operands:
                 assume(body, operand, outcome)
         case ast.Name(name) | ast.NamedExpr(ast.Name(name)) if outcome:
@@ -135,33 +141,34 @@ def _assume_none(body: Body, name: str, is_none: bool) -> None:
 def _assume_relation(body: Body, subject: ast.expr, relation: type, other: ast.expr) -> None:
     if not isinstance(subject, ast.Name) or subject.id not in body.variables:
         return
-    value = body.variables[subject.id]
-    match other:
-        case ast.Constant(None) if relation in (ast.Is, ast.IsNot):
-            return _assume_none(body, subject.id, relation is ast.Is)
-        case ast.Constant(int(number)):
-            bound = general(Const(number)) if abs(number) < 1 << 62 else NONE
+    if isinstance(other, ast.Constant) and other.value is None and relation in (ast.Is, ast.IsNot):
+        return _assume_none(body, subject.id, relation is ast.Is)
+    value, bound = body.variables[subject.id], _integer_in(body, other)
+    if not (isinstance(value.type, Int) and bound):
+        return
+    low, high = value.type.low, value.type.high
+    if relation in (ast.Gt, ast.GtE, ast.Eq):
+        low = max(low, bound.low + (relation is ast.Gt))
+    if relation in (ast.Lt, ast.LtE, ast.Eq):
+        high = min(high, bound.high - (relation is ast.Lt))
+    if low <= high:
+        body.variables[subject.id] = value._replace(type=Int(low, high))
+
+
+def _integer_in(body: Body, node: ast.expr) -> Int | None:
+    """The range of a literal or a name, found without writing any code."""
+    function, type_ = body.origin.function, None
+    match node:
         case ast.Name(name) if name in body.variables:
-            bound = general(body.variables[name].type)
-        case ast.Name(name) if name not in body.origin.locals | set(
-            body.origin.function.__code__.co_freevars
-        ):
-            number = body.origin.function.__globals__.get(name)  # type: ignore[assignment]
-            bound = (
-                general(Const(number)) if type(number) is int and abs(number) < 1 << 62 else NONE
-            )
-        case _:
-            return
-    if isinstance(value.type, Int) and isinstance(bound, Int):
-        low = {ast.Gt: bound.low + 1, ast.GtE: bound.low, ast.Eq: bound.low}.get(
-            relation, value.type.low
-        )
-        high = {ast.Lt: bound.high - 1, ast.LtE: bound.high, ast.Eq: bound.high}.get(
-            relation, value.type.high
-        )
-        narrowed = Int(max(low, value.type.low), min(high, value.type.high))
-        if narrowed.low <= narrowed.high:
-            body.variables[subject.id] = value._replace(type=narrowed)
+            type_ = body.variables[name].type
+        case ast.Name(name) if name not in (*body.origin.locals, *function.__code__.co_freevars):
+            number = function.__globals__.get(name)
+            type_ = Const(number) if type(number) is int else None
+        case ast.Constant(int(number)):
+            type_ = Const(number)
+    if isinstance(type_, Const) and type_.python is int and abs(type_.value) < 1 << 62:
+        return Int(type_.value, type_.value)
+    return type_ if isinstance(type_, Int) else None
 
 
 @syntax(ast.IfExp)
@@ -195,12 +202,6 @@ def _boolean(body: Body, node: ast.BoolOp) -> Value:
                 return value
             return dispatch(body, [value], lambda m: body.fail() if m.type == NONE else m)
 
-        return branch(
-            body, truth(body, value), *((rest, stop) if needs_all else (stop, rest)), operand
-        )
+        return _go_on_if(body, needs_all, truth(body, value), rest, stop, operand)
 
     return from_operand(0)
-
-
-def as_code(body: Body, passed: Value) -> str:
-    return held(body, passed).code

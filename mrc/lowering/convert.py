@@ -50,6 +50,21 @@ def parts_of(value: Value, types: tuple[Type, ...] | None = None) -> tuple[Value
     return tuple(of_type(type_, f"{value.code}[{n}]") for n, type_ in enumerate(types))
 
 
+def _has_one_part(type_: Type) -> bool:
+    return isinstance(type_, Generator) and len(type_.arguments) == 1
+
+
+def as_argument(value: Value) -> str:
+    """Code to pass `value` to a lowered function. An iterator over one value goes as that value."""
+    return as_argument(parts_of(value)[0]) if _has_one_part(value.type) else bare(value.code)
+
+
+def as_parameter(type_: Type, code: str) -> Value:
+    if isinstance(type_, Generator) and _has_one_part(type_):
+        return tuple_of([as_parameter(type_.arguments[0], code)])._replace(type=type_)
+    return of_type(type_, code)
+
+
 def narrow(value: Value, member: Type) -> Value:
     """A union's value, where it is known to be of the family of `member`."""
     if not isinstance(value.type, Union):

@@ -43,7 +43,7 @@ def emit(body: Body, key: Value, value: Value = _NONE) -> None:
     key, value = likely_scalars(body, key, module.grouped), likely_scalars(body, value, False)
     inference = module.inference
     grew = [
-        inference.learn((*place, part), _emittable(v.type)) for part, v in enumerate((key, value))
+        inference.learn((place, part), _emittable(v.type)) for part, v in enumerate((key, value))
     ]
     inference.emit_sites[place] = None
     if any(grew):
@@ -52,7 +52,7 @@ def emit(body: Body, key: Value, value: Value = _NONE) -> None:
         passed = (_as_emitted(body, *both) for both in zip((key, value), module.pair))
         body.line(f"emit({', '.join(map(bare, passed))})")
     module.emits += 1
-    module.emitters.append((body, body.node, key.type))
+    module.emitters.append((body.context, body.node, key.type))
 
 
 def _as_emitted(body: Body, value: Value, type_: Type) -> str:
@@ -62,7 +62,7 @@ def _as_emitted(body: Body, value: Value, type_: Type) -> str:
 
 
 def _emittable(type_: Type) -> Type:
-    """Refuse what would come back from a pair as another class, such as a frozenset or a Counter."""
+    """Refuse what would come back from a pair as another class, such as a Counter."""
     if isinstance(type_, Bag):
         raise order.refusal()
     if storable(type_).is_handle or (
@@ -109,6 +109,7 @@ def _give(body: Body, value: Value) -> None:
     if body.yield_emits:
         emit_yielded(body, value)
     else:
+        body.bindings += 1
         before, now = body.yielded, body.reach
         known = before.exactly is not None and now.exactly is not None
         body.yielded = Reach(

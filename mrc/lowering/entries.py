@@ -8,7 +8,7 @@ from typing import Any
 from mrc.lowering import comprehensions, exceptions, library, operations, patterns  # noqa: F401
 from mrc.lowering.body import Body
 from mrc.lowering.captures import lift
-from mrc.lowering.code import Block, Value, bare
+from mrc.lowering.code import Value, bare
 from mrc.lowering.emits import emit_returned
 from mrc.lowering.lattice import join
 from mrc.lowering.module import Inference, Module
@@ -49,7 +49,7 @@ class Lowering:
 def lower(
     variants: Sequence[Mapping[str, Writer]], grouped: bool = False, reads_input: bool = False
 ) -> Lowering:
-    """Each variant gives one source, with a function under each signature. All emit the same types."""
+    """Each variant gives a source, with a function for each signature. All emit the same types."""
     inference = Inference()
     for _ in range(_MOST_PASSES):
         inference.grew.clear()
@@ -81,9 +81,7 @@ def lower(
 
 
 def _emitted(inference: Inference, grouped: bool) -> tuple[Type, Type]:
-    keys, values = (
-        [inference.types[*site, part] for site in inference.emit_sites] for part in (0, 1)
-    )  # type: ignore[misc]
+    keys, values = ([inference.types[site, n] for site in inference.emit_sites] for n in (0, 1))
     constants = {rank(key.value): key for key in keys if isinstance(key, Const)}
     if grouped and len(constants) > 1 and set(constants.values()) == set(keys):
         key: Type = Choice(tuple(constants[place] for place in sorted(constants)))
@@ -99,7 +97,7 @@ def _write(module: Module, place: tuple[int, str], write: Writer) -> str:
     with suppress(Dead):
         if result := write(body):
             body.line(f"return {bare(result.code)}")
-    return "\n".join(Block(f"def {place[1]}", [body.lines]).render())
+    return "\n".join(body.rendered(f"def {place[1]}"))
 
 
 def call_emitting(body: Body, function: Callable[..., Any], *arguments: Value) -> None:
@@ -110,5 +108,5 @@ def call_emitting(body: Body, function: Callable[..., Any], *arguments: Value) -
 
 def call_users(body: Body, function: Callable[..., Any], *arguments: Value) -> Value:
     if isinstance(function, Adapted):
-        function, arguments = function.function, tuple(phases.enter(body, function, arguments))
+        function, arguments = function.func, tuple(phases.enter(body, function, arguments))
     return operations.call(body, lift(body, function), *arguments)

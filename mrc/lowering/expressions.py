@@ -107,6 +107,8 @@ def plain(body: Body, value: Value) -> Value:
     value = operations.solid(body, value)
     if isinstance(value.type, Generator) and not body.origin.is_model:
         raise Refusal("M105", "an iterator is stored in another value")
+    if isinstance(value.type, variables.Closure) and value.type.names and not body.origin.is_model:
+        raise Refusal("M105", "a function that captures variables is stored in another value")
     return value
 
 

@@ -57,7 +57,7 @@ def unite(body: Body, name: str, ends: list[End], values: list[Value]) -> Value:
 
 
 def dispatch(body: Body, values: Sequence[Value], operation: Callable[..., Value]) -> Value:
-    """Apply `operation` to values that are no unions, with an arm for each member of those that are.
+    """Apply `operation` to values, with an arm for each member of those that are unions.
 
     A member that the operation refuses is left to a replay, as long as another is compiled.
     """

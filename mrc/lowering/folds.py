@@ -73,7 +73,7 @@ def lower_terms(
         return tuple_of([*flat, held(body, const(0))])  # never empty, nor all constants
 
     lowering = lower([{"terms_of(key, value)": write}])
-    if lowering.tables or lowering.counters or not groups and accumulators:
+    if lowering.tables or lowering.counters or (accumulators and not groups):
         raise Refusal("M104", "the terms read a table, count, or always fail")
     lowered = Terms(lowering, tuple(found), tuple(groups))
     if isinstance(terms, Adapted) and terms.adapter.sorts_values and lowered.ordered:

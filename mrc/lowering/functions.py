@@ -10,8 +10,8 @@ from typing import NamedTuple
 from mrc.lowering import expressions, recursion, variables
 from mrc.lowering.body import Body, End, Reach
 from mrc.lowering.captures import lift
-from mrc.lowering.code import Block, Value, bare
-from mrc.lowering.convert import coerce, of_type, tuple_of
+from mrc.lowering.code import Value, bare
+from mrc.lowering.convert import as_argument, as_parameter, coerce, tuple_of
 from mrc.lowering.lattice import join
 from mrc.lowering.origin import Origin
 from mrc.lowering.refusal import Dead, Refusal
@@ -69,7 +69,7 @@ def call_function(
         )
         return tuple_of(passed)._replace(type=type_)
     module.fails_after_emit |= is_recursive and module.emits > emits
-    codes = ["0"] * is_recursive + [bare(value.code) for value in passed]
+    codes = ["0"] * is_recursive + [as_argument(value) for value in passed]
     return body.keep(lowered.result, f"{name}({', '.join(codes)})")
 
 
@@ -82,7 +82,7 @@ def _lower_function(caller: Body, origin: Origin, parameters: Mapping[str, Type]
     ]
     for name, type_ in parameters.items():
         variables.bind(
-            body, name, of_type(type_, "" if type_.is_static else body.name_for(name, type_))
+            body, name, as_parameter(type_, "" if type_.is_static else body.name_for(name, type_))
         )
     is_generator = origin.yields and not body.yield_emits
     if is_recursive := recursion.is_recursive(origin):
@@ -98,7 +98,7 @@ def _lower_function(caller: Body, origin: Origin, parameters: Mapping[str, Type]
         _leave(body, end, "return", NEVER if is_generator else result)
     for end in body.yields:
         _leave(body, end, "yield", result)
-    lines = list(Block(f"({', '.join(taken)})", [body.lines]).render())
+    lines = body.rendered(f"({', '.join(taken)})")
     if is_generator and not body.yields:
         lines += ["    return", "    yield None"]
     elif lines[-1] == "    return" and len(lines) > 2:

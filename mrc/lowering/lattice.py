@@ -33,7 +33,7 @@ _LARGEST = 256
 
 def join(*types: Type) -> Type:
     """The narrowest type that holds the values of all."""
-    return reduce(_join, types, NEVER)
+    return reduce(_join, types) if types else NEVER
 
 
 def _join(a: Type, b: Type) -> Type:

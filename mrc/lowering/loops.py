@@ -7,18 +7,20 @@ from functools import partial
 
 from mrc.lowering import operations, order
 from mrc.lowering.body import Body, End, Loop, Reach
-from mrc.lowering.code import Value, bare
+from mrc.lowering.code import Value
 from mrc.lowering.conditions import branch, test
-from mrc.lowering.convert import narrow, of_type, parts_of
+from mrc.lowering.convert import as_argument, narrow, of_type, parts_of, tuple_of
 from mrc.lowering.flow import meet
 from mrc.lowering.lattice import join
 from mrc.lowering.names import assigned
 from mrc.lowering.refusal import Dead, Refusal
 from mrc.lowering.registry import syntax
 from mrc.lowering.statements import assign_to
-from mrc.lowering.types import NEVER, UNBOUND, Generator, Type, Union
+from mrc.lowering.types import NEVER, UNBOUND, Generator, Tuple, Type, Union
 from mrc.lowering.variables import read_late
 from mrc.lowering.walk import evaluate, execute
+
+_WIDEST_TARGET = 4  # a longer tuple reads better as one name
 
 
 @syntax(ast.For)
@@ -62,10 +64,13 @@ def each(
     assert isinstance(kind, Generator)
     if kind.unordered:
         raise order.refusal()
-    source = kind.call.format(*(bare(part.code) for part in parts_of(generator)))
+    source = kind.call.format(*map(as_argument, parts_of(generator)))
 
     def start() -> tuple[str, Callable[[], object]]:
-        item = body.name_for(body.temporary(), kind.item)
+        row = kind.item if type(kind.item) is Tuple else Tuple(())
+        types = row.items if 1 < len(row.items) <= _WIDEST_TARGET else (kind.item,)
+        names = [body.name_for(body.temporary(), type_) for type_ in types]
+        parts = list(map(of_type, types, names))
 
         def run() -> None:
             body.module.emits += kind.emits
@@ -75,9 +80,9 @@ def each(
                 body.may_fail()
             if kind.item == NEVER:
                 body.fail()
-            iteration(of_type(kind.item, item))
+            iteration(tuple_of(parts) if len(parts) > 1 else parts[0])
 
-        return f"for {item} in {source}", run
+        return f"for {', '.join(names)} in {source}", run
 
     with body.repeated(Reach(int(kind.nonempty), kind.length)):
         loop = _settle(body, changed, live, start)

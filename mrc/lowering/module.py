@@ -66,7 +66,7 @@ class Module:
         self.names: set[str] = set()  # of all variables and functions so far
         self.line_types: dict[tuple[str, int], dict[str, Type]] = {}
         self.failures = self.emits = self.writes = self.whiles = 0  # how many of each were written
-        self.emitters: list[tuple[object, ast.AST, Type]] = []  # each emit's body, node and key
+        self.emitters: list[tuple[object, ast.AST, Type]] = []  # each emit's context, node and key
         self.fails_after_emit = False
         self.on_yield: Callable[[Any, Any], None] | None = None  # of an mrjob method, for its pairs
         self.reads_protocol = False  # it is an mrjob program's first mapper
@@ -112,7 +112,7 @@ class Module:
             name: f"\n\ndef {name}{rest.replace(ITSELF, name)}"
             for rest, name in self.functions.items()
         }
-        used, pending = set(), list(roots)
+        used, pending = set[str](), list(roots)
         while pending:
             for word in set(re.findall(r"\w+", pending.pop())) - used:
                 used.add(word)

@@ -2,7 +2,7 @@
 
 import inspect
 from collections import namedtuple
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from types import FunctionType, MethodDescriptorType, MethodType
@@ -87,7 +87,7 @@ def _call_object(
     body: Body, function: Any, arguments: Sequence[Value], keywords: Keywords
 ) -> Value:
     name = getattr(function, "__name__", type(function).__name__)
-    if type(function).__hash__ and (rule := FUNCTIONS.get(function)):
+    if isinstance(function, Hashable) and (rule := FUNCTIONS.get(function)):
         return _apply(body, rule, name, function, arguments, keywords)
     if isinstance(function, FunctionType) and (
         function is identity or not is_library(function.__module__)
@@ -106,7 +106,8 @@ def _call_object(
     if type(function) is partial:
         fixed = [lift(body, argument) for argument in function.args]
         named = {key: lift(body, argument) for key, argument in function.keywords.items()}
-        return _call_object(body, function.func, [*fixed, *arguments], {**named, **keywords})
+        with body.apart(partial):  # the arguments are not those of the call as it is written
+            return _call_object(body, function.func, [*fixed, *arguments], {**named, **keywords})
     if isinstance(function, MethodDescriptorType) and arguments:  # `str.lower`
         if arguments[0].type.python is function.__objclass__:
             return call_method(body, arguments[0], name, arguments[1:], keywords)
@@ -140,6 +141,13 @@ def call_method(
             return call_method(body, solid(body, receiver), name, arguments, keywords)
         if rule is None and isinstance(receiver.type, Object) and not name.startswith("__"):
             return call_with(body, attribute(body, receiver, name), arguments, keywords or {})
+        given = (*arguments, *(keywords or {}).values())
+        if rule is None and receiver.whole and receiver.type == NONE:
+            if name == "__getitem__":
+                body.fail(TypeError)
+            # CPython fails before it works out the arguments.
+            if not name.startswith("__") and all(each.type.is_static for each in given):
+                body.fail(AttributeError)
         if rule is None:
             raise Refusal("M103", f"{_describe(name)} of a {receiver.type} is not compiled")
         foldable = getattr(receiver.type.python, name, None)
@@ -176,7 +184,7 @@ def _apply(
 
     def run(*values: Value) -> Value:
         named = dict(zip(keywords, values[len(arguments) :]))
-        return rule.function(body, *values[: len(arguments)], **named) or const(None)  # type: ignore[no-any-return]
+        return rule.function(body, *values[: len(arguments)], **named) or const(None)
 
     return run(*values) if rule.raw else dispatch(body, values, run)
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from mrc.lowering import variables
 from mrc.lowering.body import Body
 from mrc.lowering.code import Value
+from mrc.lowering.lattice import join
 from mrc.lowering.names import assigned, bindings, own_nodes, read_names, reads
 from mrc.lowering.refusal import Dead, Refusal
 from mrc.lowering.types import Generator, Type, children, members
@@ -97,16 +98,16 @@ def _emits_commute(
     body: Body, loop: ast.For, items: Generator, made: list[tuple[object, ast.AST, Type]]
 ) -> bool:
     """Grouping hides the order of emits, but for that of different values under one key."""
-    pairs = [_pair_in(node) if emitter is body else None for emitter, node, _ in made]
+    pairs = [_pair_in(node) if context == body.context else None for context, node, _ in made]
     if not body.module.grouped or items.emits or None in pairs:
         return False
-    if not all(is_exact(key) for _, _, key in made):
+    if not is_exact(join(*(key for _, _, key in made))):
         return False
     keys, values = ([pair[part] for pair in pairs if pair] for part in (0, 1))
     changed = assigned([loop.target, *loop.body])
-    if len({*map(ast.dump, values)}) == 1:
-        if not changed & (read_names(values) | variables.read_late(body.origin, values[0])):
-            return True
+    read = read_names(values) | variables.read_late(body.origin, values[0])
+    if len({*map(ast.dump, values)}) == 1 and not changed & read:
+        return True
     parts = keys[0].elts if isinstance(keys[0], ast.Tuple) else keys[:1]
     named = {part.id for part in parts if isinstance(part, ast.Name)}
     return (

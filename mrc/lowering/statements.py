@@ -26,7 +26,8 @@ def _pass(body: Body, node: ast.Pass) -> None:
 
 @syntax(ast.Expr)
 def _expression(body: Body, node: ast.Expr) -> None:
-    evaluate(body, node.value)
+    if not isinstance(node.value, ast.Constant):
+        evaluate(body, node.value)
 
 
 @syntax(ast.Global, ast.Nonlocal)
@@ -41,9 +42,8 @@ def _declaration(body: Body, node: ast.Global | ast.Nonlocal) -> None:
 def _import(body: Body, node: ast.Import | ast.ImportFrom) -> None:
     for alias in node.names:
         home = str(node.module) if isinstance(node, ast.ImportFrom) else alias.name
-        if home.partition(".")[0] not in (*sys.stdlib_module_names, "mrc") or getattr(
-            node, "level", 0
-        ):
+        is_relative = isinstance(node, ast.ImportFrom) and node.level > 0
+        if is_relative or home.partition(".")[0] not in (*sys.stdlib_module_names, "mrc"):
             raise Refusal("M101", f"`{home}` is imported inside the function")
         top = __import__(home)
         if not is_library(home):

@@ -89,7 +89,7 @@ def stored(body: Body, type_: Type, *path: object) -> Type:
         case Text():
             return TEXT
         case Tuple(parts) | Union(parts):
-            return type(type_)(tuple(stored(body, part, *path, n) for n, part in enumerate(parts)))  # type: ignore[call-arg]
+            return type(type_)(tuple(stored(body, part, *path, n) for n, part in enumerate(parts)))
         case Container():
             site = Site(0, body.module.inference.grew)
             site.members = [

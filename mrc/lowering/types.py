@@ -97,7 +97,7 @@ class Const(Type):
         object.__setattr__(self, "literal", repr(self.value))
 
     @property
-    def python(self) -> Any:  # type: ignore[override]
+    def python(self) -> Any:
         return type(self.value)
 
     @property
@@ -307,7 +307,7 @@ class Object(Type):
         object.__setattr__(self, "identity", id(self.value))
 
     @property
-    def python(self) -> Any:  # type: ignore[override]
+    def python(self) -> Any:
         return type(self.value)
 
 

@@ -1,8 +1,10 @@
-"""Reading and assigning variables, and the values that must not outlive the moment they were made."""
+"""Reading and assigning variables, and the values that cannot simply be kept in one."""
 
 import ast
 import builtins
+from collections import ChainMap
 from dataclasses import dataclass
+from functools import lru_cache
 
 from mrc.lowering import operations
 from mrc.lowering.body import Body
@@ -75,11 +77,8 @@ def _read_outside(body: Body, name: str) -> Value:
     function = body.origin.function
     cells = dict(zip(function.__code__.co_freevars, function.__closure__ or ()))
     try:
-        found = (
-            cells[name].cell_contents
-            if name in cells
-            else (vars(builtins) | function.__globals__)[name]
-        )
+        outside = ChainMap(function.__globals__, vars(builtins))
+        found = cells[name].cell_contents if name in cells else outside[name]
     except (KeyError, ValueError):
         body.fail()
     return lift(body, found)
@@ -124,7 +123,8 @@ def to_keep(body: Body, name: str, value: Value, origin: Origin | None = None) -
     if not isinstance(value.type, Generator):
         return value
     if isinstance(value.type, LazyList):
-        return value if _used_once(origin, name) else operations.solid(body, value)
+        stays_lazy = _used_once(origin, name) or value.type.stays_lazy(origin, name)
+        return value if stays_lazy else operations.solid(body, value)
     if origin.is_model:
         return value
     if _may_go_stale(origin, name):
@@ -135,6 +135,7 @@ def to_keep(body: Body, name: str, value: Value, origin: Origin | None = None) -
         return operations.invoke(body, value, "__cursor__")
 
 
+@lru_cache(maxsize=4096)
 def _used_once(origin: Origin, name: str) -> bool:
     """Whether no read of the variable can follow another, unless it was assigned in between."""
     liveness = origin.liveness
@@ -151,6 +152,7 @@ def _used_once(origin: Origin, name: str) -> bool:
     )
 
 
+@lru_cache(maxsize=4096)
 def _may_go_stale(origin: Origin, name: str) -> bool:
     statements = origin.statements
     sources = {node for each, node in bindings(statements) if each == name}
@@ -171,6 +173,7 @@ def _may_go_stale(origin: Origin, name: str) -> bool:
     return False
 
 
+@lru_cache(maxsize=4096)
 def read_late(origin: Origin, node: ast.AST) -> set[str]:
     """The variables that a lazy value made by `node` may read when it is used, not when made."""
     lazy = [each for each in ast.walk(node) if isinstance(each, (ast.Lambda, ast.GeneratorExp))]

@@ -119,6 +119,7 @@ def test_grouping_hides_the_order_of_a_set():
         ("for n in set(sizes):\n    last = n\nemit(sizes and last)", ""),
         ("t = 0\nfor n in set(sizes):\n    t += 0.1 * n\nemit(t)", ""),
         ("xs = []\nfor n in set(sizes):\n    xs.append(n)\nemit(xs)", ""),
+        ("for n in set(sizes):\n    under_one_key(n)", GROUPED),
         ("emit([n for n in set(sizes)])", ""),
         ("emit(next(iter({1, *sizes})))", ""),
         ("emit({n: 1 for n in set(sizes)})", ""),
@@ -127,7 +128,8 @@ def test_grouping_hides_the_order_of_a_set():
     ],
 )
 def test_what_would_differ_is_refused(body, after):
-    assert is_refused(over_words(body, after=after, compiles=False))
+    before = "under_one_key = functools.partial(emit, 0)"
+    assert is_refused(over_words(body, before, after, compiles=False))
 
 
 def test_a_tie_among_a_sets_items_is_replayed():

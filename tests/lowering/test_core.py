@@ -151,6 +151,11 @@ def test_a_failing_record_is_replayed_alone_and_in_its_place():
     assert seen.stats["records"]["interpreted"] == 5
 
 
+def test_a_counter_whose_total_is_zero_is_not_reported():
+    seen = over_pairs("mrc.count('never', a > 99)\nmrc.count('some', a > 5)")
+    assert seen.stats["counters"] == {"some": 5}
+
+
 def test_a_function_may_call_itself():
     before = """
 def halves(n, total=0):
@@ -167,8 +172,11 @@ def depth(n):
     "body",
     [
         "def depth(n):\n    return 0 if n <= 0 else depth(n - 1) + 1\nemit(depth(a))",
+        "held = (lambda: a, 1)\na += 1\nemit(held[0]())",
+        "emit(a == Level.LOW)",
         "for n in record:\n    try:\n        continue\n    finally:\n        emit(n)",
     ],
 )
 def test_what_would_differ_is_refused(body):
-    assert is_refused(over_pairs(body, compiles=False))
+    before = "import enum\nLevel = enum.IntEnum('Level', 'LOW')"
+    assert is_refused(over_pairs(body, before=before, compiles=False))

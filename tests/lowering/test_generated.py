@@ -4,12 +4,11 @@ import pytest
 
 from differential import agree
 from guarded import EFFORT
-from programs import Grammar
+from programs import generated
 
 
 def check(seed):
-    grammar = Grammar(seed)
-    source, records = grammar.program(), grammar.records()
+    source, records = generated(seed)
     print(source)
     return agree(source, records, compiles=False, skip_bad=len(records), workers=1)
 

@@ -77,6 +77,7 @@ except StopIteration:
         "scaled = (x * b for x in record)\nb = 3\nemit(sum(scaled))",
         "for x in (y + b for y in record):\n    b += 1\n    emit(x)",
         "xs = [a, b]\ng = (x for x in xs)\nemit(next(g))\nxs[1] = 0\nemit(next(g))",
+        "emit(list(zip(*[{1: a, 0: b}])))",
         "g = itertools.count(a)\nemit(next(g), next(g))",
     ],
 )

@@ -48,7 +48,7 @@ class Scalar(Type):
     is_handle = True
 
     @property
-    def python(self) -> Any:  # type: ignore[override]
+    def python(self) -> Any:
         import numpy
 
         return getattr(numpy, _DTYPES[self.number.python])
@@ -70,6 +70,7 @@ def _lift(body: Body, array: Any) -> Value:
 
 
 LIFTERS["numpy.ndarray"] = _lift
+LIFTERS["numpy.float64"] = LIFTERS["numpy.int64"] = lambda body, n: _wrap(body, const(n.item()))
 
 
 def _kind(array: Value) -> Array:

@@ -100,7 +100,7 @@ def _pairwise(items: Any) -> Iterator[Any]:
     started = False
     for item in items:
         if started:
-            yield previous, item  # type: ignore[has-type,used-before-def] # noqa: F821
+            yield previous, item  # type: ignore[has-type] # noqa: F821
         previous, started = item, True  # noqa: F841
 
 
@@ -126,9 +126,9 @@ function(itertools.accumulate, lazy=True)(partial(_over, _accumulate))
 
 
 def _one_then_other(first: Any, second: Any) -> Iterator[Any]:
-    for item in first:  # noqa: UP028
+    for item in first:
         yield item
-    for item in second:  # noqa: UP028
+    for item in second:
         yield item
 
 

@@ -208,7 +208,7 @@ def _has_item(table: Any, pair: Any) -> bool:
     if not isinstance(pair, tuple) or len(pair) != 2:
         return False
     position = find(table, pair[0])
-    return position >= 0 and is_item(value_at(table, position), pair[1])
+    return bool(position >= 0 and is_item(value_at(table, position), pair[1]))
 
 
 def _as_set(name: str, body: Body, view: Value, other: Value) -> Value:

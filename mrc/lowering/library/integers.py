@@ -95,6 +95,8 @@ def _fits(low: int, high: int) -> bool:
 def _checked(body: Body, name: str, a: Value, b: Value) -> Value:
     symbol, function, kernel = _CHECKED[name]
     a, b = signed(body, a), signed(body, b)
+    if name == "add" and "0" in (a.code, b.code):
+        return b if a.code == "0" else a
     low, high = _corners(function, bounds(a), bounds(b))
     low = max(low, 0) if name == "mul" and a.code == b.code else low
     if _fits(low, high):

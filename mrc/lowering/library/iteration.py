@@ -111,7 +111,7 @@ def _reduce(combine: Any, items: Any, total: Any = Missing, /) -> Any:
         return total
     found = False
     for item in items:
-        so_far = combine(so_far, item) if found else item  # type: ignore[has-type,used-before-def] # noqa: F821
+        so_far = combine(so_far, item) if found else item  # type: ignore[has-type] # noqa: F821
         found = True
     if not found:
         raise TypeError
@@ -122,7 +122,7 @@ def _extreme(items: Any, highest: bool, key: Any = None, default: Any = Missing)
     found = False
     for item in items:
         rank = item if key is None else key(item)
-        if not found or (rank > best_rank if highest else rank < best_rank):  # type: ignore[has-type,used-before-def] # noqa: F821
+        if not found or (rank > best_rank if highest else rank < best_rank):  # type: ignore[has-type] # noqa: F821
             best, best_rank, found = item, rank, True  # noqa: F841
     if found:
         return best

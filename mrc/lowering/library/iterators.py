@@ -18,6 +18,7 @@ from mrc.lowering.lattice import types_in
 from mrc.lowering.library import lists
 from mrc.lowering.library.integers import signed
 from mrc.lowering.library.sequences import at, is_steady, steady
+from mrc.lowering.operations import iterate
 from mrc.lowering.order import failures_replayed
 from mrc.lowering.refusal import Refusal
 from mrc.lowering.registry import function, method, method_of, primitive, primitives
@@ -33,6 +34,7 @@ from mrc.lowering.types import (
     Tuple,
     Type,
     Walk,
+    members,
 )
 from mrc_runtime.jit.language import Replay
 from mrc_runtime.kernels import loops
@@ -89,14 +91,14 @@ def started(body: Body, source: Value, /) -> Value:
     """As CPython takes an iterator: at once, so that a dict which changes afterwards is noticed."""
     if isinstance(source.type, (Cursor, Walk)):
         return source
-    return walk(source) if method_of(source.type, "__at__") else operations.iterate(body, source)
+    return walk(source) if method_of(source.type, "__at__") else iterate(body, source)
 
 
 @method(Generator, "__cursor__")
 def _cursor(body: Body, source: Value) -> Value:
     if isinstance(source.type, Walk):
         (sequence,) = parts_of(source)
-    elif isinstance(source.type, Generator) and _can_run_ahead(source.type):
+    elif isinstance(source.type, Generator) and can_run_ahead(source.type):
         with failures_replayed(body):
             sequence = lists.collect(body, List, source)
     else:
@@ -105,7 +107,7 @@ def _cursor(body: Body, source: Value) -> Value:
     return tuple_of([sequence, state])._replace(type=Cursor(sequence.type))
 
 
-def _can_run_ahead(loop: Generator) -> bool:
+def can_run_ahead(loop: Generator) -> bool:
     """Whether it ends, and it would come to the same to make all its items now."""
     return not (loop.emits or loop.writes or loop.may_not_end or loop.unordered) and not any(
         isinstance(each, Cursor) or (isinstance(each, Container) and each.site.written)
@@ -135,7 +137,7 @@ def _each(cursor: Any) -> Iterator[Any]:
 for _name in ("__unpack__", "__contains__"):
     method(Cursor, _name, raw=True)(
         lambda body, cursor, other, name=_name: operations.invoke(
-            body, operations.iterate(body, cursor), name, other
+            body, iterate(body, cursor), name, other
         )
     )
 method(Walk, "__unpack__")(
@@ -173,13 +175,8 @@ def _enumerate(items: Any, index: int) -> Iterator[tuple[int, Any]]:
 @function(enumerate, lazy=True)
 def _enumerated(body: Body, iterable: Value, start: Value = _ZERO) -> Value:
     start = start if start == _ZERO else signed(body, start)
-    is_text = iterable.type.python is str  # which is quicker to walk than to index
-    items = iterable if steady(iterable.type) and not is_text else started(body, iterable)
-    return operations.model(body, _enumerate, items if not is_text else _loop(body, items), start)
-
-
-def _loop(body: Body, source: Value) -> Value:
-    return operations.iterate(body, source)
+    items = iterable if steady(iterable.type) else iterate(body, iterable)
+    return operations.model(body, _enumerate, items, start)
 
 
 def _backwards(sequence: Any, length: int) -> Iterator[Any]:
@@ -207,7 +204,7 @@ def _map(function: Any, items: Any, is_zipped: bool) -> Iterator[Any]:
 
 @function(map, lazy=True)
 def _mapped(body: Body, function: Value, first: Value, /, *others: Value) -> Value:
-    items = _zip(body, first, *others) if others else _loop(body, first)
+    items = _zip(body, first, *others) if others else iterate(body, first)
     return operations.model(body, _map, function, items, const(bool(others)))
 
 
@@ -218,7 +215,7 @@ def _filter(keep: Any, items: Any) -> Iterator[Any]:
 
 
 function(filter, lazy=True)(
-    lambda body, keep, items, /: operations.model(body, _filter, keep, _loop(body, items))
+    lambda body, keep, items, /: operations.model(body, _filter, keep, iterate(body, items))
 )
 
 
@@ -272,7 +269,7 @@ def _zip(body: Body, /, *given: Value, strict: Value = _FALSE) -> Value:
         return walk(tuple_of([]))
     if all(steady(source.type) for source in sources):
         return operations.model(body, _zip_steady, tuple_of(sources), strict)
-    rows = operations.model(body, _zip_one, _loop(body, sources[0]))
+    rows = operations.model(body, _zip_one, iterate(body, sources[0]))
     for position, source in enumerate(sources[1:], 1):
         with body.apart(position):
             other = started(body, source)
@@ -294,8 +291,10 @@ def _columns(rows: Any) -> Iterator[Any]:
 
 def transpose(body: Body, source: Value) -> Value:
     """`zip(*source)`, where the number of rows is not known while compiling."""
-    loop = operations.iterate(body, source).type
+    loop = iterate(body, source).type
     assert isinstance(loop, Generator)
+    if not all(method_of(row, "__at__") for row in members(loop.item)):
+        raise Refusal("M103", f"`zip(*rows)` is not compiled where a row is a {loop.item}")
     if not isinstance(loop.item, Tuple):
         return operations.model(body, _columns, lists.collect(body, List, source))
     rows = source if method_of(source.type, "__at__") else lists.collect(body, List, source)

@@ -123,6 +123,8 @@ def whole(body: Body, value: Value, rounding: str) -> Value:
     """`rounding` is the C function that picks the integer: trunc, floor, ceil or rint."""
     if is_integer(value):
         return integer(body, value)
+    if not issubclass(value.type.python, float):
+        raise Refusal("M103", f"rounding a {value.type} is not compiled")
     rounded = body.code(intrinsics.libm, repr(rounding), as_float(body, value))
     return body.call(INT, arithmetic.to_integer, rounded)
 

@@ -41,9 +41,9 @@ function(at)(lambda body, sequence, position: operations.invoke(body, sequence, 
 
 
 def steady(type_: Type) -> bool:
-    """Whether a value has `__at__`, and a length that no loop over it can change."""
+    """Whether a value is quick to index, and has a length that no loop over it can change."""
     is_resized = isinstance(type_, Sequence) and type_.site.resized_later
-    return method_of(type_, "__at__") is not None and not is_resized
+    return method_of(type_, "__at__") is not None and not is_resized and type_.python is not str
 
 
 is_steady = question(steady)
@@ -209,9 +209,9 @@ def _range_slice(body: Body, value: Value, start: Value, stop: Value, step: Valu
 def _in_range(span: Any, number: Any) -> bool:
     if type(number) is not int:
         return _contains(span, number)
-    if not (
-        span.start <= number < span.stop if span.step > 0 else span.stop < number <= span.start
-    ):
+    if span.step > 0 and not span.start <= number < span.stop:
+        return False
+    if span.step < 0 and not span.start >= number > span.stop:
         return False
     return bool((number - span.start) % span.step == 0)
 
@@ -229,8 +229,10 @@ def _range_loop(body: Body, value: Value) -> Value:
         if low > 0
         else high < 0 and bounds(start)[0] > bounds(stop)[1]
     )
-    if low == high and INT_MIN <= item.low + low and item.high + low <= INT_MAX:
+    if low == high and item.low + low >= INT_MIN and item.high + low <= INT_MAX:
         call, ends = "range({}, {})" if low == 1 else f"range({{}}, {{}}, {low})", [start, stop]
+        if low == 1 and bounds(start) == (0, 0):
+            call, ends = "range({})", [stop]
         fails = False
     else:
         call, fails = f"{body.module.kernel(loops.stepped)}({{}}, {{}}, {{}})", True
@@ -242,9 +244,9 @@ def _range_loop(body: Body, value: Value) -> Value:
 
 
 def loop_of(
-    body: Body, kernel: Any, item: Type, *arguments: Value, lazy: bool = False, **facts: bool
+    body: Body, kernel: Any, item: Type, *arguments: Value, lazy: bool = False, **facts: Any
 ) -> Value:
-    """A loop by a kernel generator, or with `lazy` the list of its items. `facts` as in `Generator`."""
+    """A kernel generator's loop, or with `lazy` the list of its items. `facts` go to its type."""
     passed = [held(body, argument) for argument in arguments]
     call = f"{body.module.kernel(kernel)}({', '.join(['{}'] * len(passed))})"
     kind = (LazyList if lazy else Generator)(call, tuple(value.type for value in passed), item)

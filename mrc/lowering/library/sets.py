@@ -1,6 +1,7 @@
 """Sets and frozensets. Of equal items, such as 1 and 1.0, each operation keeps CPython's."""
 
 import ast
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,6 +11,8 @@ from mrc.lowering.code import Value
 from mrc.lowering.convert import tuple_of
 from mrc.lowering.expressions import plain
 from mrc.lowering.library import lists, tables
+from mrc.lowering.library.introspection import question
+from mrc.lowering.library.iterators import can_run_ahead
 from mrc.lowering.loops import each
 from mrc.lowering.refusal import Refusal
 from mrc.lowering.registry import function, method, primitive, primitives, syntax
@@ -50,7 +53,7 @@ def _display(body: Body, node: ast.Set) -> Value:
 
 @primitive
 def _like(body: Body, model: Value, items: Value) -> Value:
-    """A new set of the class of `model`, with items of a set that no loop minds the order of."""
+    """A new set of the class of `model`, with items given in any order."""
     return _make(type(tables.kind_of(model)), body, items)
 
 
@@ -62,7 +65,18 @@ def _listed(body: Body, items: Value) -> Value:
 
 @primitive
 def _as_set(body: Body, items: Value) -> Value:
-    return items if isinstance(items.type, Set) else _make(FrozenSet, body, items)
+    """A copy, made at once: CPython may stop early, or take the items while it changes a set."""
+    if isinstance(items.type, Set):
+        return items
+    loop = operations.iterate(body, items)
+    assert isinstance(loop.type, Generator)
+    if isinstance(items.type, Generator) and not can_run_ahead(replace(loop.type, unordered=False)):
+        raise Refusal("M105", "an iterator that changes, or reads what does, meets a set")
+    with order.failures_replayed(body):
+        return _make(FrozenSet, body, loop)
+
+
+is_set = question(lambda type_: isinstance(type_, Set))
 
 
 find, remove_at, fill, like, listed, as_set = primitives(
@@ -118,7 +132,7 @@ def _select(made: Any, items: Any, other: Any, wanted: bool) -> Any:
 
 @method(Set, "intersection", model=True)
 def _intersection(items: Any, other: Any, /) -> Any:
-    if isinstance(other, (set, frozenset)) and len(other) > len(items):
+    if is_set(other) and len(other) > len(items):
         return _select(like(items, ()), items, other, True)
     return _select(like(items, ()), as_set(other), items, True)
 
@@ -154,13 +168,13 @@ def _is_superset(items: Any, other: Any) -> bool:
 
 
 def _is_disjoint(items: Any, other: Any) -> bool:
-    if isinstance(other, (set, frozenset)) and len(other) > len(items):
+    if is_set(other) and len(other) > len(items):
         return not any(item in other for item in listed(items))
     return not any(item in items for item in listed(other))
 
 
 def _stopping_early(model: Any, body: Body, items: Value, other: Value, /) -> Value:
-    if isinstance(other.type, Generator):
+    if not isinstance(other.type, Set):
         other = lists.in_some_order(body, other)
     return operations.model(body, model, items, other)
 

@@ -3,6 +3,7 @@
 from mrc.lowering.body import Body
 from mrc.lowering.code import Value
 from mrc.lowering.convert import coerce, const, held, of_type, tuple_of
+from mrc.lowering.dynamic import likely_scalars
 from mrc.lowering.lattice import hold
 from mrc.lowering.refusal import Refusal
 from mrc.lowering.registry import method, primitive
@@ -16,7 +17,6 @@ from mrc.lowering.types import (
     Dict,
     Generator,
     Int,
-    LongTuple,
     MutableSet,
     Set,
     Table,
@@ -41,9 +41,10 @@ def new(body: Body, kind: type[Table]) -> Value:
 
 
 def _hashable(type_: Type) -> Type:
-    if storable(type_).is_handle or (
-        isinstance(type_, Container) and not isinstance(type_, LongTuple)
-    ):
+    is_mutable = type_.python is list or (
+        isinstance(type_, Container) and type_.python is not tuple
+    )
+    if storable(type_).is_handle or is_mutable:
         raise Refusal("M103", f"a {type_} is used as a key or put in a set")
     for child in children(type_):
         _hashable(child)
@@ -52,7 +53,7 @@ def _hashable(type_: Type) -> Type:
 
 def _entry(body: Body, table: Value, key: Value, value: Value) -> list[str]:
     """Code for a key and its value in the table's forms, which now include their types."""
-    site = kind_of(table).site
+    site, key = kind_of(table).site, likely_scalars(body, key, False)
     codes = [coerce(body, key, hold(site, 0, _hashable(key.type))), "None"]
     if isinstance(table.type, Dict):
         codes[1] = coerce(body, value, hold(site, 1, value.type))
@@ -74,6 +75,7 @@ def fill(body: Body, table: Value, key: Value, value: Value = _NONE) -> None:
 @primitive
 def find(body: Body, table: Value, key: Value) -> Value:
     """The key's position among the entries, or -1."""
+    key = likely_scalars(body, key, False)
     key = held(body, key) if _hashable(key.type).python is not int else key
     arguments = table.type.form.item, table, key.type.form, key.code
     return body.call(POSITION, tables.position_of, *arguments)

@@ -1,4 +1,4 @@
-"""The `math` module's functions, and integer arithmetic that is wider on the way than at the end."""
+"""The `math` module's functions, and products that pass beyond 64 bits on the way."""
 
 import platform
 
@@ -9,13 +9,14 @@ from mrc_runtime.jit.intrinsics import (
     checked_subtract,
     leading_zeros,
     libm,
+    likely,
     multiply_high,
     shift_down,
     unlikely,
     unsigned_divide,
     unsigned_remainder,
 )
-from mrc_runtime.jit.language import Const, Replay, comptime, inline, outline
+from mrc_runtime.jit.language import Const, Replay, comptime, inline
 from mrc_runtime.kernels.arithmetic import finite, is_finite, modulo
 
 _LOW_HALF = (1 << 32) - 1
@@ -48,7 +49,7 @@ def square(x: float) -> float:
     product = x * x
     if _pow_is_tight():
         is_clear = product + 1.05 * libm("fma", x, x, -product) == product
-        if not unlikely(not (is_clear & (1e-60 < product) & (product < 1e60) | (x == 0))):
+        if likely(is_clear & (product > 1e-60) & (product < 1e60) | (x == 0)):
             return product
     return finite(libm("pow", x, 2.0))
 
@@ -64,7 +65,7 @@ def add_square(high: float, low: float, largest: float, x: float) -> tuple[float
 
 @inline
 def root_of_squares(high: float, low: float, largest: float) -> float:
-    """Versions of CPython differ here, but only where the root is all but half way between floats."""
+    """Versions of CPython differ only where the root is all but half way between two floats."""
     if high == 0 and largest == 0:
         return 0.0
     root = libm("sqrt", high)
@@ -136,13 +137,18 @@ def _next_remainder(remainder: int, digit: int, divisor: int) -> int:
     return (remainder << 32 | digit) - guess * divisor
 
 
-@outline
+@inline
 def _wide_product_modulo(a: int, b: int, modulus: int) -> int:
-    """All three are positive, and the factors are below the modulus."""
+    """The factors are below the modulus, and not negative."""
     shift = leading_zeros(modulus)
     high, low = multiply_high(a << shift, b), (a << shift) * b
     high = _next_remainder(high, shift_down(low, 32), modulus << shift)
     return shift_down(_next_remainder(high, low & _LOW_HALF, modulus << shift), shift)
+
+
+@inline
+def _residue(number: int, modulus: int) -> int:
+    return number if below(number, modulus) else number % modulus
 
 
 @inline
@@ -153,8 +159,9 @@ def product_modulo(a: int, b: int, c: int, modulus: int) -> int:
     except Replay:
         if modulus < 0:
             raise
-    total = _wide_product_modulo(a % modulus, b % modulus, modulus) + c % modulus
-    return unsigned_remainder(total, modulus)
+    product = _wide_product_modulo(_residue(a, modulus), _residue(b, modulus), modulus)
+    total = product + _residue(c, modulus)
+    return total if below(total, modulus) else total - modulus
 
 
 def power_modulo(base: int, exponent: int, modulus: int) -> int:

@@ -14,6 +14,7 @@ from mrc_runtime.pipeline.session import FEATURES, Held, Session
 from mrc_runtime.program.calls import Collector, Function, collecting, emit_yielded
 from mrc_runtime.program.driver import Pipeline
 from mrc_runtime.program.loading import Program
+from mrc_runtime.program.tally import reported
 from mrc_runtime.settings import Settings
 from mrc_runtime.tasks.run import Outcome
 

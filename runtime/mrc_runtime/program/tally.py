@@ -44,3 +44,8 @@ class Tally:
         self.skipped += task.skipped
         if len(self.skipped) > self.may_skip:
             raise self.skipped[self.may_skip].error
+
+
+def reported(counters: Mapping[str, int]) -> dict[str, int]:
+    """Compiled code cannot tell a total of zero from a counter that it never reached."""
+    return {name: total for name, total in sorted(counters.items()) if total}

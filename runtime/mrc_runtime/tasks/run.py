@@ -12,7 +12,7 @@ from mrc_runtime.formats.source import ReadOptions, Source
 from mrc_runtime.program.calls import Pair
 from mrc_runtime.program.job import ROLES, Job
 from mrc_runtime.program.plain import run_hook, run_plain
-from mrc_runtime.program.tally import Skipped, Tally
+from mrc_runtime.program.tally import Skipped, Tally, reported
 from mrc_runtime.settings import Settings
 from mrc_runtime.tasks.built import Built, Compiler, Request
 from mrc_runtime.timeline import Timeline
@@ -101,7 +101,7 @@ class Run:
                 "skipped": len(tally.skipped),
             },
             "pairs": {"reserved": max(tally.reserved, tally.emitted), "emitted": tally.emitted},
-            "counters": dict(sorted({**tally.counters, **self._add_hook_counts()}.items())),
+            "counters": reported({**tally.counters, **self._add_hook_counts()}),
         }
         return Outcome(stats | self.stats, tally.skipped, self.timeline, self.notes)
 
