@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
+from copy import copy
 from itertools import chain
 from operator import itemgetter
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from mrc_runtime.errors import DataError
 from mrc_runtime.formats.shapes import Shape
 from mrc_runtime.formats.source import Source, Split, in_blocks, shortened
-from mrc_runtime.formats.storage import PIECE, Storage
+from mrc_runtime.formats.storage import PIECE, Excerpt, Storage
 
 STRUCT_CODES = {"b1": "?", "f4": "f", "f8": "d"} | dict(
     zip(("i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"), "bhiqBHIQ")
@@ -78,6 +79,11 @@ class FixedSource(IndexedSource):
                 f"after {count} whole records"
             )
         return count
+
+    def excerpt(self, split: Split) -> Source:
+        part = copy(self)
+        part._storage = Excerpt(self._storage, split.start, split.stop)
+        return part
 
     def read_into(self, buffer: memoryview, start: int) -> None:
         self._storage.read_into(buffer, start)

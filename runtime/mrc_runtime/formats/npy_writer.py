@@ -48,12 +48,16 @@ class NpyWriter(Writer):
         form = survey(part := parts_of(batch, (tuple, list)))
         return form, _rows(form, part)
 
-    def append(self, prepared: tuple[Form, Array] | None) -> None:
-        if prepared:
-            form, rows = prepared
-            self._form = merged(self._form, form)
-            self._written.append((rows.dtype, len(rows)))
-            self.draft.write(rows.view("u1").data)
+    def separate(self, prepared: tuple[Form, Array] | None) -> tuple[Any, bytes | memoryview]:
+        if not prepared:
+            return None, b""
+        form, rows = prepared
+        return (form, rows.dtype, len(rows)), rows.view("u1").data
+
+    def appended(self, summary: tuple[Form, np.dtype[Any], int] | None) -> None:
+        if summary:
+            self._form = merged(self._form, summary[0])
+            self._written.append(summary[1:])
 
     def finish(self) -> None:
         kind = _row_type(self._form) if self._written else np.dtype([("key", "f8")])

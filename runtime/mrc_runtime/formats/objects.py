@@ -2,11 +2,12 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from typing import Any
 
 from mrc_runtime.formats.fixed import IndexedSource
 from mrc_runtime.formats.shapes import Shape
-from mrc_runtime.formats.source import Split
+from mrc_runtime.formats.source import Source, Split
 from mrc_runtime.formats.storage import Spool
 
 # What a record counts for where sizes are in bytes, as those of tasks and sections are.
@@ -23,12 +24,18 @@ class ObjectSource(IndexedSource):
     ) -> None:
         super().__init__(name, Shape("objects", block=block), len(records), NOMINAL_BYTES)
         self._records, self._keys = records, range(len(records)) if keys is None else keys
+        self._first = 0  # the index of the first record that is held
 
     def keys(self, first: int, last: int) -> Iterable[int]:
-        return self._keys[first:last]
+        return self._keys[first - self._first : last - self._first]
 
     def values(self, first: int, last: int) -> Iterable[Any]:
-        return self._records[first:last]
+        return self._records[first - self._first : last - self._first]
+
+    def excerpt(self, split: Split) -> Source:
+        part, held = copy(self), slice(split.start // NOMINAL_BYTES, split.stop // NOMINAL_BYTES)
+        part._records, part._keys, part._first = self._records[held], self._keys[held], held.start
+        return part
 
     def read_into(self, buffer: memoryview, start: int) -> None:
         raise TypeError(f"{self.name} holds Python values, which have no bytes")

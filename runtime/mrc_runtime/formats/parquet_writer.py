@@ -56,10 +56,12 @@ class ParquetWriter(Writer):
         _schema(form, lambda: [part])  # refuses what could not be pickled either
         return form, pickle.dumps(part)
 
-    def append(self, prepared: tuple[Form, bytes] | None) -> None:
-        if prepared:
-            self._form = merged(self._form, prepared[0])
-            self.draft.write(prepared[1])
+    def separate(self, prepared: tuple[Form, bytes] | None) -> tuple[Form | None, bytes]:
+        return prepared or (None, b"")
+
+    def appended(self, summary: Form | None) -> None:
+        if summary is not None:
+            self._form = merged(self._form, summary)
             self._ends.append(self.draft.size)
 
     def finish(self) -> None:

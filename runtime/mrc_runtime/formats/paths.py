@@ -8,8 +8,16 @@ from mrc_runtime.errors import UsageError
 STANDARD_INPUT = "-"
 
 
+def is_url(path: str) -> bool:
+    return "://" in path and not os.path.lexists(path)
+
+
 def files_of(path: str, with_hidden: bool = False) -> list[str]:
     """A name that exists is taken as it is, whatever brackets or stars it holds."""
+    if is_url(path):
+        from mrc_runtime.formats.urls import files_at
+
+        return files_at(path, with_hidden)
     if path == STANDARD_INPUT or os.path.lexists(path) or not set(path) & set("*?["):
         return list(_walk(path, (), with_hidden))
     from glob import glob

@@ -67,6 +67,10 @@ class Source(ABC):
     @abstractmethod
     def raw(self, split: "Split", ordinal: int) -> bytes: ...
 
+    def excerpt(self, split: "Split") -> "Source":
+        """A source that holds all that `split` needs, and pickles. Quickest in input order."""
+        raise NotImplementedError
+
     def advice(self, error: Exception) -> str | None:
         """What the input has to say about an exception that the mapper raised on it."""
         return None

@@ -21,6 +21,7 @@ class Draft:
     def __init__(self, name: str, folder: str | None = None) -> None:
         self.name, self.size = name, 0
         self._folder, self._descriptor, self._unwritten = folder, -1, bytearray()
+        self._path: str | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -29,6 +30,25 @@ class Draft:
         if self._descriptor >= 0:
             os.close(self._descriptor)
             self._descriptor = -1
+        if self._path:
+            _remove(self._path)
+
+    def paths(self) -> Iterator[str]:
+        """By which other processes may write to it: on this machine, and then on others.
+
+        The second is a hidden name in the draft's folder, which lasts as long as the draft.
+        """
+        with self.writing():
+            descriptor = self.descriptor()
+        yield f"/proc/{os.getpid()}/fd/{descriptor}"
+        if self._folder is not None:
+            path = os.path.join(self._folder, f".mrc-{os.urandom(8).hex()}")
+            with self.writing(), open(path, "xb+") as named:
+                self._path = path
+                self.copy_to(named.fileno())
+                os.fsync(named)
+                os.dup2(named.fileno(), descriptor, inheritable=False)
+            yield path
 
     def write(self, data: bytes | memoryview) -> None:
         view = memoryview(data).cast("B")

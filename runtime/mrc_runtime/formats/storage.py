@@ -4,7 +4,7 @@ import io
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from mrc_runtime.errors import DataError
@@ -30,6 +30,16 @@ class Storage(ABC):
         return (self.read(at, min(at + PIECE, stop)) for at in range(start, stop, PIECE))
 
 
+class Excerpt(Storage):
+    """A copy of the bytes between two offsets of a storage, which keep their offsets."""
+
+    def __init__(self, whole: Storage, start: int, stop: int) -> None:
+        self._data, self._start, self.size = whole.read(start, stop), start, stop
+
+    def read_into(self, buffer: memoryview, start: int) -> None:
+        buffer[:] = memoryview(self._data)[start - self._start :][: len(buffer)]
+
+
 class Memory(Storage):
     def __init__(self, view: memoryview) -> None:
         self._view, self.size = view, len(view)
@@ -51,6 +61,13 @@ class Extent(Storage):
         part = object.__new__(type(self))
         vars(part).update(vars(self), _base=self._base + start, size=stop - start)
         return part
+
+    def location(self) -> tuple[str, int]:
+        """A path by which another process may find the file, and where this part of it begins."""
+        with suppress(OSError, ValueError):
+            if os.path.samestat(os.stat(self.name), os.fstat(self._descriptor)):
+                return os.path.realpath(self.name), self._base
+        return f"/proc/{os.getpid()}/fd/{self._descriptor}", self._base
 
     def without_byte_order_mark(self) -> "Extent":
         return self.after(3) if self.read(0, 3) == b"\xef\xbb\xbf" else self
@@ -93,6 +110,9 @@ class ClosedExtent(Extent):
     def __init__(self, name: str, status: os.stat_result) -> None:
         super().__init__(name, -1, 0, status.st_size)
         self._path, self._status = os.path.join(os.getcwd(), name), status
+
+    def location(self) -> tuple[str, int]:
+        return self._path, self._base
 
     def _pread(self, count: int, offset: int) -> bytes:
         buffer = memoryview(bytearray(count))

@@ -2,13 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from copy import copy
 from itertools import accumulate, islice
-from typing import Any
+from typing import Any, Self
 
 from mrc_runtime.formats.opening import LONGEST_RECORD, too_long
 from mrc_runtime.formats.shapes import Shape
 from mrc_runtime.formats.source import Source, Split, Unreadable, in_blocks, shortened
-from mrc_runtime.formats.storage import PIECE, Storage
+from mrc_runtime.formats.storage import PIECE, Excerpt, Storage
 
 PEEK = 512
 
@@ -63,6 +64,12 @@ class TextSource(Source):
 
     def whole(self) -> Split:
         return Split(self, self._first, self.storage.size, 0)
+
+    def excerpt(self, split: Split) -> Self:
+        self.place(split.start)  # so that the copy counts lines from there
+        part = copy(self)
+        part.storage = Excerpt(self.storage, split.start, split.stop)
+        return part
 
     def read_into(self, buffer: memoryview, start: int) -> None:
         self.storage.read_into(buffer, start)

@@ -4,12 +4,12 @@ import codecs
 from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import accumulate, islice
-from typing import Any
+from typing import Any, Self
 
 from mrc_runtime.formats.lines import LineSource
 from mrc_runtime.formats.opening import LONGEST_RECORD, FileFormat, Opener, too_long
 from mrc_runtime.formats.shapes import WORD_CELL, Shape
-from mrc_runtime.formats.source import Source
+from mrc_runtime.formats.source import Source, Split
 from mrc_runtime.formats.storage import PIECE, Spool, Storage
 from mrc_runtime.formats.text import PEEK, Span, TextSource
 
@@ -75,6 +75,13 @@ class _WordSource(TextSource):
         text = self._text.storage.read(start, stop).decode(errors="surrogateescape")
         word = next(islice(re.finditer(r"\S+", text), ordinal, None))
         return self._text.place(start + len(_bytes_of(text[: word.start()])))
+
+    def excerpt(self, split: Split) -> Self:
+        first, last = (bisect_right(self._cell_starts, at) for at in (split.start, split.stop - 1))
+        part = super().excerpt(split._replace(start=self._cell_starts[first - 1]))
+        passages = Split(self._text, self._text_starts[first - 1], self._text_starts[last], 0)
+        part._text = self._text.excerpt(passages)
+        return part
 
     def _passages(self) -> Iterator[str]:
         """The text, cut only between words. Bytes that do not decode stay in their word."""

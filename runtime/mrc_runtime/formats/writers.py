@@ -28,7 +28,16 @@ class Writer(Output):
         self.draft = draft
 
     def append(self, prepared: Any) -> None:
-        self.draft.write(prepared)
+        summary, data = self.separate(prepared)
+        self.draft.write(data)
+        self.appended(summary)
+
+    def separate(self, prepared: Any) -> tuple[Any, bytes | memoryview]:
+        """What the writer must learn, and the bytes, which another process may put in the draft."""
+        return None, prepared
+
+    def appended(self, summary: Any) -> None:
+        """The draft now ends with the bytes that go with `summary`."""
 
     def clear(self) -> None:
         self.draft.clear()

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from mrc_runtime.formats.batch import ListBatch
 from mrc_runtime.native.at_hand import reduce_in_workers, reduce_while_quick
 from mrc_runtime.native.crew import Crew
-from mrc_runtime.native.head_start import COLD, WARM, HeadStart
+from mrc_runtime.native.head_start import COLD, WARM, HeadStart, seconds_to_group
 from mrc_runtime.program.keys import Group
 from mrc_runtime.tasks.built import Built, Fault
 
@@ -13,20 +13,31 @@ if TYPE_CHECKING:
     from mrc_runtime.native.ledger import Ledger
     from mrc_runtime.native.plant import Plant
 
-# What CPython takes to load and merge a ledger: seconds, and bytes for each of the ledger's.
-_KEY_SECONDS, _PAIR_SECONDS, _GROWTH = 6e-7, 2e-8, 12
+# What CPython takes to load a ledger: seconds, and bytes for each of the ledger's.
+_KEY_SECONDS, _PAIR_SECONDS, _GROWTH = 3e-7, 2e-8, 12
 _KEYS_ON_A_PAGE = 1 << 16
 
 
 def run_in_part(crew: Crew, built: Built, begun: HeadStart) -> None:
     """All but the last hook."""
+    if (ledger := map_in_part(crew, built, begun)) is None:
+        return
+    crew.run.output.write(ListBatch(crew.run.hook("reducer_setup")))
+    if _is_small(crew, ledger):
+        return reduce_at_hand(crew, _groups_of(ledger))
+    _reduce_natively(crew, ledger)
+
+
+def map_in_part(crew: Crew, built: Built, begun: HeadStart) -> "Ledger | None":
+    """The pairs to be grouped. Those of a job that does not group go to its output."""
     run, stage = crew.run, built.manifest.mapper
     plant = _with_compiled_mapper(crew, built, begun)
     if plant and not run.job.groups:
         from mrc_runtime.native.map_stage import map_to_output
 
         run.output.write(ListBatch(begun.pairs))
-        return map_to_output(plant, begun.splits)
+        map_to_output(plant, begun.splits)
+        return None
     from mrc_runtime.native.fallback_map import (
         interpret_to_output,
         interpreted_mapper,
@@ -35,17 +46,14 @@ def run_in_part(crew: Crew, built: Built, begun: HeadStart) -> None:
 
     if not run.job.groups:
         run.output.write(ListBatch(begun.pairs))
-        return interpret_to_output(crew, stage, begun.splits)
+        interpret_to_output(crew, stage, begun.splits)
+        return None
     mapper = interpreted_mapper(crew)
     if plant:
         from mrc_runtime.native.map_stage import batch_mapper
 
         mapper = batch_mapper(plant)
-    ledger = map_to_ledger(crew, stage, mapper, begun)
-    run.output.write(ListBatch(run.hook("reducer_setup")))
-    if _is_small(crew, ledger):
-        return reduce_at_hand(crew, _groups_of(ledger))
-    _reduce_natively(crew, ledger)
+    return map_to_ledger(crew, stage, mapper, begun)
 
 
 def _with_compiled_mapper(crew: Crew, built: Built, begun: HeadStart) -> "Plant | None":
@@ -66,7 +74,8 @@ def _is_small(crew: Crew, ledger: "Ledger") -> bool:
     run = crew.run
     if run.settings.compile == "always" or ledger.size * _GROWTH > crew.budget.memory // 2:
         return False
-    seconds = ledger.keys * _KEY_SECONDS + ledger.pairs * _PAIR_SECONDS
+    each_key = _KEY_SECONDS + (seconds_to_group(ledger[0].groups()) if ledger else 0)
+    seconds = ledger.keys * each_key + ledger.pairs * _PAIR_SECONDS
     if not WARM < seconds < COLD or not ledger.forms:
         return seconds < COLD
     return not run.compiler.has_built(run.job, run.request(seen=ledger.forms))
@@ -84,7 +93,8 @@ def reduce_at_hand(crew: Crew, groups: list[Group]) -> None:
     groups, seconds = reduce_while_quick(crew, groups, COLD / 2)
     if not groups:
         return
-    if seconds > 4 * COLD and run.job.reducer and run.settings.compile != "never":
+    is_slow = seconds > 4 * (COLD + len(groups) * 8 * _KEY_SECONDS)
+    if is_slow and run.job.reducer and run.settings.compile != "never":
         from mrc_runtime.native.ledger import Ledger, Page
 
         crew.share()

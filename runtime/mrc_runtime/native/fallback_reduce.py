@@ -34,18 +34,24 @@ def _pages(ledger: Ledger) -> Work:
     return Work("group", range(len(ledger)), len(ledger))
 
 
-def _as_seen(crew: Crew, ledger: Ledger) -> tuple[Plant, Pile] | None:
+def gather_seen(plant: Plant, ledger: Ledger) -> Pile:
+    """In a layout that was planned for the ledger's forms."""
+
     def feed_for(workspace: Workspace) -> Feed:
         return lambda n, _: workspace.accept_marshalled(Buffer.holding(ledger[n].data))
 
+    sink = sink_for(plant, ledger.size)
+    sink.gather(_pages(ledger), "accept", feed_for)
+    return sink.finish()
+
+
+def _as_seen(crew: Crew, ledger: Ledger) -> tuple[Plant, Pile] | None:
     for fold in (True, False) if ledger.forms else ():
         plant = Plant(crew, crew.build(seen=ledger.forms, fold=fold))
         if plant.built.manifest.boxed:
             break
         with suppress(Misfit, Outgrown):
-            sink = sink_for(plant, ledger.size)
-            sink.gather(_pages(ledger), "accept", feed_for)
-            return plant, sink.finish()
+            return plant, gather_seen(plant, ledger)
         if plant.built.manifest.sink == "append":
             break
     return None
@@ -54,6 +60,11 @@ def _as_seen(crew: Crew, ledger: Ledger) -> tuple[Plant, Pile] | None:
 def _boxed(crew: Crew, ledger: Ledger) -> tuple[Plant, Pile]:
     gc.collect()  # an attempt that failed still holds its memory
     plant = Plant(crew, crew.build(boxed=True, compile=False))
+    return plant, gather_boxed(plant, ledger)
+
+
+def gather_boxed(plant: Plant, ledger: Ledger) -> Pile:
+    crew = plant.crew
     if not plant.built.files:
         raise Fault("there are no modules to group the pairs with")
     pile, workspace = Appending(plant).finish(), plant.workspace(Workspace, "accept")
@@ -70,4 +81,4 @@ def _boxed(crew: Crew, ledger: Ledger) -> tuple[Plant, Pile]:
 
     runner, count = crew.interpreters(Stage())
     crew.each(_pages(ledger), [None] * count, task, commit, runner)
-    return plant, pile
+    return pile

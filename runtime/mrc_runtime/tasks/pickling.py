@@ -6,7 +6,7 @@ whose identity matters travel as their address: sentinels, and classes and funct
 
 import io
 import pickle
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from traceback import FrameSummary, extract_tb
 from typing import Any
@@ -16,6 +16,8 @@ from mrc_runtime.errors import DataError
 loads = pickle.loads
 
 _shared: dict[int, list[Any]] = {}  # by address: the object, once for each `sharing` of it
+_named: dict[str, list[Any]] = {}  # likewise, by name
+_names: dict[int, str] = {}
 
 
 @contextmanager
@@ -31,6 +33,32 @@ def sharing(objects: Iterable[Any]) -> Iterator[None]:
             _shared[id(each)].pop()
             if not _shared[id(each)]:
                 del _shared[id(each)]
+
+
+@contextmanager
+def naming(objects: Mapping[str, Any]) -> Iterator[None]:
+    """As `sharing`, for processes that are not forks: each has its own objects of these names."""
+    for name, each in objects.items():
+        _named.setdefault(name, []).append(each)
+        _names[id(each)] = name
+    try:
+        yield
+    finally:
+        for name, each in objects.items():
+            _named[name].remove(each)
+            if each not in _named[name]:
+                del _names[id(each)]
+            if not _named[name]:
+                del _named[name]
+
+
+def by_name(value: Any) -> Any:
+    """What a `reducer_override` gives."""
+    return (_called, (_names[id(value)],)) if id(value) in _names else NotImplemented
+
+
+def _called(name: str) -> Any:
+    return _named[name][-1]
 
 
 def dumps(value: Any) -> bytes:
@@ -61,6 +89,8 @@ class _Pickler(pickle.Pickler):
 
 
 def _reduced(value: Any) -> Any:
+    if id(value) in _names:
+        return by_name(value)
     if id(value) in _shared:
         return _at, (id(value),)
     return _reduced_error(value) if isinstance(value, BaseException) else NotImplemented
