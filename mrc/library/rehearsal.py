@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr
 from functools import cache
+from tempfile import gettempdir
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -142,7 +143,7 @@ def rehearse(program: Program, inputs: Sequence[Any]) -> Rehearsal:
 
 
 def _stand_ins() -> Iterator[Any]:
-    yield ["1 2", "2 3", "3 1", "1 3"]
+    yield ["1 2", "2 3", "3 1", "1 3", "3 4"]
     yield [n * n for n in range(256)]
     yield [tuple(float((n + 1) * (axis + 3) % 101) for axis in range(8)) for n in range(256)]
 
@@ -151,7 +152,8 @@ def _stand_ins() -> Iterator[Any]:
 def _harmless() -> Iterator[None]:
     """Stop a driver that is about to change anything outside, since its results are not real."""
     guarded = _guarded()
-    guarded.append(os.path.dirname(folder() or "/nowhere/"))
+    gettempdir()  # which writes a file, the first time
+    guarded.append(folder() or os.devnull)
     writes_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
         yield
@@ -169,13 +171,13 @@ def _guarded() -> list[str]:
         if not homes:
             return
         if event == "open":
-            nameless = arguments[2] & getattr(os, "O_TMPFILE", -1) == getattr(os, "O_TMPFILE", -1)
-            writes = arguments[2] & os.O_ACCMODE != os.O_RDONLY and not nameless
+            writes = arguments[2] & os.O_ACCMODE != os.O_RDONLY
         else:
             writes = event in _CHANGES
         if writes and isinstance(arguments[0], (str, bytes, os.PathLike)):
             path = os.path.abspath(os.fsdecode(arguments[0]))
-            if not path.startswith(os.path.abspath(homes[-1]) + os.sep) and path != os.devnull:
+            nameless = path == os.devnull or (event == "open" and os.path.isdir(path))
+            if not nameless and not path.startswith(os.path.abspath(homes[-1]) + os.sep):
                 raise _Enough(f"it was about to change {path}")
         if event.startswith(_REACHES_OUT) and event != "socket.__new__":
             raise _Enough(f"it was about to call {event}")

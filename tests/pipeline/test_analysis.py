@@ -50,7 +50,7 @@ def test_a_pass_touches_only_its_fields_and_in_place_where_that_is_safe():
 def test_a_driver_is_rehearsed_on_made_up_input():
     text = str(mrc.analyze(SAMPLES / "kmeans.py"))
     assert "join_nearest (aggregation)" in text
-    jobs = mrc.analyze(SAMPLES / "pagerank.py").to_json()["jobs"]
+    jobs = mrc.analyze(SAMPLES / "pagerank.py", ["a b"], iterations=1).to_json()["jobs"]
     assert [all(job["compiled"].values()) for job in jobs] == [True] * 4
 
 

@@ -76,7 +76,7 @@ def test_a_run_resumes_after_any_job_and_on_any_target(values, tmp_path, monkeyp
 
 
 def test_a_killed_process_resumes(values, tmp_path, monkeypatch):
-    main = "from mrc.cli import main; main()"
+    main = "from mrc.cli import main; raise SystemExit(main())"
     command = [sys.executable, "-c", main, "run", program(SOURCE), values, "--target", "native"]
     whole = subprocess.run(command, capture_output=True, check=True).stdout
     command += ["--checkpoint", tmp_path / "saved"]

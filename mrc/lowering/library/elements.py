@@ -106,7 +106,7 @@ def _read(body: Body, element: Value, attribute: Value) -> Value:
     item = _number_type(kind)
     if _is_long(kind):
         long = type_of(body, Form("long_tuple", (item.form,), str(kind.numbers)), name)
-        return body.call(long, arrays.long_value, column, item.form, place)
+        return body.call(long, arrays.long_value, column, item.form, place, str(is_own))
     at = body.keep(INT, place)  # an address, which only the loads below see
     numbers = (
         body.call(item, arrays.number, column, at, str(n), safe=True) for n in range(kind.numbers)

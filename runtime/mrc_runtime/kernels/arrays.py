@@ -83,7 +83,12 @@ def put_number(column: Column, field: Ptr, position: int, value: Any) -> None:
     store(field + position * column.step, value, column.code, column.region)
 
 
-def long_value(column: Column, item: Form, field: Ptr) -> List:
+def long_value(column: Column, item: Form, field: Ptr, is_own: Const[bool]) -> List:
+    """A field of many numbers. It is read where it lies, unless it is narrow or may yet change."""
+    if column.step == WORD and (column.access == "read" or not is_own):
+        view = new_list(item, 0)
+        view.items, view.size = field, column.kind.numbers
+        return view
     made = new_list(item, column.kind.numbers)
     for position in range(column.kind.numbers):
         set_item_at(item, made, position, number(column, field, position))

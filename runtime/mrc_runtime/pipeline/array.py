@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Iterator
+from functools import partial
 from operator import index
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
@@ -58,15 +59,27 @@ class Array(Held):
         if hasattr(source, "__index__") and not getattr(source, "ndim", 0):
             if index(source) < 0:
                 raise ProgramError(f"an array cannot have {source} elements")
-            self.store = Store(index(source), kinds, self._partitions)
+            self.store = self._new_store(index(source), kinds)
             return
-        from mrc_runtime.pipeline.filling import filled
+        from mrc_runtime.pipeline.filling import filled, read_column
+
+        if self.session.settings.target == "dask":
+            from mrc_runtime.cluster.arrays import read_by_workers as read_column
 
         with self.session.clock.part("input"):
-            length, found = filled(source, kinds, self.session.workers)
+            length, found = filled(
+                source, kinds, partial(read_column, workers=self.session.workers)
+            )
         kinds = {name: kind for name, (kind, _) in found.items()} | kinds
-        self.store = Store(length, kinds, self._partitions)
-        self.store.columns |= {name: column for name, (_, column) in found.items()}
+        self.store = self._new_store(length, kinds)
+        self.store.fill({name: column for name, (_, column) in found.items()})
+
+    def _new_store(self, length: int, kinds: dict[str, Kind]) -> Store:
+        if self.session.settings.target != "dask":
+            return Store(length, kinds, self._partitions)
+        from mrc_runtime.cluster.arrays import ClusterStore
+
+        return ClusterStore(self.session, length, kinds, self._partitions)
 
     def map(self, /, *jobs: Function, **arguments: Any) -> Totals:
         """Run each job in turn, calling it for every element.
@@ -111,23 +124,25 @@ class Array(Held):
 
     def batches(self) -> list[Batch]:
         store = self.store
+        if (elsewhere := store.batches_elsewhere()) is not None:
+            return elsewhere
         store.lent.update(store.columns.values())
         fields = {name: (kind, store.columns[name]) for name, kind in store.kinds.items()}
         step = max(_BATCH_BYTES // max(sum(kind.size for kind in store.kinds.values()), 1), 1)
         firsts = range(0, store.length, step)
-        return [_Slice(fields, first, min(first + step, store.length)) for first in firsts]
+        return [Elements(fields, first, min(first + step, store.length)) for first in firsts]
 
     def saved(self) -> Any:
         columns = self.store.columns.items()
         return self.store.starts.tobytes(), {name: c.memory[: c.size] for name, c in columns}
 
     def restore(self, saved: Any) -> None:
-        self.store = Store(self._length, self._kinds, self._partitions)
+        self.store = self._new_store(self._length, self._kinds)
         self.store.starts = array("q", saved[0])
         self.store.columns |= {name: Buffer.holding(data) for name, data in saved[1].items()}
 
 
-class _Slice(Batch):
+class Elements(Batch):
     """Elements as pairs: the field `key` or None, and the other field or a tuple of the others."""
 
     def __init__(self, fields: dict[str, tuple[Kind, Buffer]], first: int, last: int) -> None:

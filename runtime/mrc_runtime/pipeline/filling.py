@@ -1,6 +1,6 @@
 """An array's first columns, from a file, a NumPy array, a list, or a job's pairs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from typing import Any
 
@@ -17,7 +17,9 @@ Filled = dict[str, tuple[Kind, Buffer]]
 _READ_AT_ONCE = 4 << 20
 
 
-def filled(source: Any, declared: dict[str, Kind], workers: int) -> tuple[int, Filled]:
+def filled(
+    source: Any, declared: dict[str, Kind], read: Callable[[Sequence[Source]], Buffer]
+) -> tuple[int, Filled]:
     """The length, and the field `value`; from pairs, also `key`. A declared type is kept to."""
     if isinstance(source, Held):
         pairs = [pair for batch in source.batches() for pair in batch.pairs()]
@@ -29,7 +31,7 @@ def filled(source: Any, declared: dict[str, Kind], workers: int) -> tuple[int, F
         kinds = {_stored_kind(each) for each in sources}
         kind = kinds.pop() if len(kinds) == 1 else None
         if kind and declared.get("value", kind) == kind:
-            column = _read(sources, workers)
+            column = read(sources)
             return column.size // kind.size, {"value": (kind, column)}
         values = [value for each in sources for _, value in each.whole().records()]
     return len(values), {"value": _column("value", values, declared.get("value"))}
@@ -46,7 +48,7 @@ def _stored_kind(source: Source) -> Kind | None:
     return Kind(code, (width,)) if shape == row_shape([code] * width) else None
 
 
-def _read(sources: Sequence[Source], workers: int) -> Buffer:
+def read_column(sources: Sequence[Source], workers: int) -> Buffer:
     pieces: list[tuple[Split, int]] = []
     size = 0
     for source in sources:

@@ -103,7 +103,7 @@ def reduced(session: Session, partials: list[Partial]) -> Partial:
     if "output-directing" in session.without:
         carried = pairs_through_file(session, carried)
     job = Job(_pass_on, reducer)
-    job.input = Directed(job.input, natively=False)
+    job.input = Directed(job.input, "python")
     settings = session.settings._replace(target="python")
     run_job(job, carried, settings, output, session.compiler)
     session.interpreted(len(pairs))

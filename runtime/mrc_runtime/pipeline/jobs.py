@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from functools import partial
+from math import inf
 from typing import Any
 
 from mrc_runtime.errors import ProgramError
@@ -17,6 +18,8 @@ from mrc_runtime.tasks.run import Outcome, run_job
 
 # About what compiling takes. `auto` stops interpreting a job once its runs add up to this.
 WORTH_COMPILING = 0.3
+# Seconds of work below which a job would lose more by starting threads or tasks than it gains.
+_BRIEF = 1e-3
 
 
 def run(job: Job, /, *inputs: Any, **arguments: Any) -> Pairs:
@@ -74,6 +77,8 @@ class History:
 
     def __init__(self) -> None:
         self.arguments, self.seconds = Arguments(), 0.0
+        self.last_work = inf  # the seconds that its last run computed for
+        self.last_size = 0  # and the pairs that it read
 
 
 def run_into(
@@ -82,12 +87,15 @@ def run_into(
     session, output = result.session, Collected()
     history, settings = session.remembered(name, History), session.settings
     settings = settings._replace(skip_bad=settings.skip_bad - len(session.tally.skipped))
+    size = sum(len(b) for each in inputs if isinstance(each, Pairs) for b in each.stored)
+    if history.last_work < _BRIEF and size <= 2 * history.last_size and _all_in_memory(inputs):
+        settings = settings._replace(workers=1)
     if settings.compile == "auto" and history.seconds > WORTH_COMPILING:
         settings = settings._replace(compile="always")
     with session.clock.job(name):
         if any(isinstance(each, Held) for each in inputs):
             job = copy(job)
-            job.input = Directed(job.input, settings.target != "python")
+            job.input = Directed(job.input, settings.target)
         arguments = {key: value for share in taken.values() for key, value in share.items()}
         abstract = _bound(job, taken, history.arguments.stand_ins(arguments))
         compiler = _Parametric(session.compiler, abstract, arguments)
@@ -95,13 +103,17 @@ def run_into(
             session.checkpoint.give_up(f"the job {name} may have effects")
         started = session.timeline.now()
         outcome = run_job(_bound(job, taken, arguments), inputs, settings, output, compiler)
-        history.seconds += outcome.stats["seconds"]
-        _account(session, name, outcome, started)
+        history.last_work, history.last_size = _account(session, name, outcome, started), size
+        history.seconds += history.last_work * (history.last_work >= _BRIEF)
         result.stored = output.batches
         if "output-directing" in session.without:
             from mrc_runtime.pipeline.hadoop import pairs_through_file
 
             result.stored = pairs_through_file(session, result.stored)
+
+
+def _all_in_memory(inputs: Sequence[Any]) -> bool:
+    return all(isinstance(each, Pairs) or (type(each) is list and not each) for each in inputs)
 
 
 def _bound(job: Job, taken: dict[str, dict[str, Any]], values: Mapping[str, Any]) -> Job:
@@ -135,7 +147,8 @@ class _Parametric:
         return built
 
 
-def _account(session: Session, name: str, outcome: Outcome, started: float) -> None:
+def _account(session: Session, name: str, outcome: Outcome, started: float) -> float:
+    """Returns the seconds of its map and reduce."""
     stats, tally = outcome.stats, session.tally
     tally.add(stats["counters"], stats["records"]["interpreted"], stats["pairs"]["emitted"])
     tally.compiled += stats["records"]["compiled"]
@@ -153,6 +166,7 @@ def _account(session: Session, name: str, outcome: Outcome, started: float) -> N
         session.add_timeline(outcome.timeline, started)
         computing = _time_computing(outcome) or stats["seconds"]
     session.clock.reassign(computing, "map_reduce")
+    return float(computing)
 
 
 def _time_computing(outcome: Outcome) -> float:

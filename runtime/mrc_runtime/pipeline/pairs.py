@@ -51,8 +51,8 @@ class Pairs(Held):
 class Directed(Format):
     """Hands on a job's pairs as they are, and leaves other inputs to the job's own format."""
 
-    def __init__(self, inner: Format, natively: bool) -> None:
-        self.inner, self._natively = inner, natively
+    def __init__(self, inner: Format, target: str) -> None:
+        self.inner, self._target = inner, target
         self._shapes = [Shape("objects")]
 
     def open(self, inputs: Sequence[Any], options: ReadOptions, cleanup: ExitStack) -> list[Source]:
@@ -60,11 +60,18 @@ class Directed(Format):
         for number, given in enumerate(inputs, 1):
             if isinstance(given, (Held, Batch)):
                 batches = given.batches() if isinstance(given, Held) else [given]
-                sources.append(PairSource(f"<input {number}>", batches, self._natively))
+                sources.append(self._source(f"<input {number}>", batches))
             else:
                 sources += self.inner.open([given], options, cleanup)
         self._shapes = [*dict.fromkeys(source.shape for source in sources)] or self._shapes
         return sources
+
+    def _source(self, name: str, batches: Sequence[Batch]) -> Source:
+        if self._target != "dask":
+            return PairSource(name, batches, natively=self._target != "python")
+        from mrc_runtime.cluster.held import RemotePairs
+
+        return RemotePairs(name, batches)
 
     def likely_shapes(self) -> list[Shape]:
         return self._shapes

@@ -15,6 +15,7 @@ from mrc_runtime.pipeline.pairs import Pairs
 from mrc_runtime.pipeline.plain import Draft, Gathered
 from mrc_runtime.pipeline.session import Session
 from mrc_runtime.pipeline.store import Store
+from mrc_runtime.pipeline.sweeping import extend
 from mrc_runtime.tasks.built import Fault
 
 # `auto` interprets an array up to this length, until the calls have proved slow.
@@ -81,6 +82,12 @@ class _Runner:
 
     def _compiled(self, calls: list[Call], built: BuiltPass, draft: Draft) -> list[Gathered] | None:
         """None if a fused pass failed: only job by job can CPython show what that means."""
+        if self.session.settings.target == "dask":
+            from mrc_runtime.cluster.arrays import sweep_on_cluster
+
+            done = sweep_on_cluster(self.session, self.store, built, self.values)
+            if done is not None or (len(calls) > 1 and self.store.is_elsewhere):
+                return done
         if self.session.settings.target == "cell":
             from mrc_runtime.cell.sweeps import sweep
         else:
@@ -135,9 +142,9 @@ class _Runner:
             if hadoop:
                 hadoop.deliver(session, store, draft)
             for each in gathered:
-                self.emitted.stored += each.batches
                 if each.batches or each.counters:
                     session.tally.add(each.counters or {}, emitted=sum(map(len, each.batches)))
+                    extend(self.emitted.stored, each.batches)
             partials = [each.totals for each in gathered if each.totals]
             if partials and "simple-aggregation" in session.without:
                 self.totals.append(hadoop.reduced(session, partials))

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import Any
 
+from mrc_runtime.formats.batch import Batch
 from mrc_runtime.formats.fixed import STRUCT_CODES
 from mrc_runtime.pipeline.kinds import Kind
 from mrc_runtime.pipeline.partitions import Partitions
@@ -16,6 +17,8 @@ Section = tuple[int, int]  # its first element, and the one after its last
 
 
 class Store:
+    is_elsewhere = False
+
     def __init__(self, length: int, kinds: dict[str, Kind], partitions: Partitions) -> None:
         self.length, self.kinds, self.partitions = length, kinds, partitions
         self.columns = {name: Buffer(length * kind.size) for name, kind in kinds.items()}
@@ -34,6 +37,13 @@ class Store:
         step = self.section_length
         self.sections = [(first, min(first + step, length)) for first in range(0, length, step)]
         self.destination = Kind("u2" if count <= 1 << 16 else "u4")
+
+    def fill(self, columns: dict[str, Buffer]) -> None:
+        self.columns |= columns
+
+    def batches_elsewhere(self) -> list[Batch] | None:
+        """Its elements as pairs, if they lie on a cluster."""
+        return None
 
     def partition_of(self, index: int) -> int:
         return bisect_right(self.starts, index) - 1

@@ -2,6 +2,7 @@
 
 from array import array
 from collections import Counter
+from collections.abc import Sequence
 from math import inf
 from typing import Any
 
@@ -77,6 +78,21 @@ class _Emitted(NativeBatch):
     def __init__(self, built: BuiltPass, segment: Segment) -> None:
         self._built, self._module = built, "sweep_output"  # type: ignore[assignment]
         self._segment, self._width = segment, built.plan.pair_width
+
+
+def extend(batches: list[Batch], more: Sequence[Batch]) -> None:
+    """Pairs that lie right after those of the last batch become part of it."""
+    for batch in more:
+        last = batches[-1] if batches else None
+        if isinstance(last, _Emitted) and isinstance(batch, _Emitted):
+            mine, theirs = last.segment, batch.segment
+            if mine.stop == theirs.start and (mine.owners, last._built) == (
+                theirs.owners,
+                batch._built,
+            ):
+                last._segment = mine._replace(stop=theirs.stop)
+                continue
+        batches.append(batch)
 
 
 def emitted(built: BuiltPass, segment: Segment) -> list[Batch]:
