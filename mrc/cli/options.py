@@ -48,6 +48,7 @@ OPTIONS = (
     Option("--stats", "FILE.json", "Write the run's figures.", "Reports"),
     Option("--report", "FILE.html", "Write a report that opens offline.", "Reports"),
     Option("--trace", "FILE.json", "Write a timeline for Perfetto.", "Reports"),
+    Option("--scheduler", "ADDRESS", "Default: $MRC_SCHEDULER, or a local cluster.", "Dask"),
     Option("--machine", "NAME|FILE.toml", "The machine to simulate. Default: ps3.", "The Cell"),
     Option("--spes", "N", "How many of the machine's SPEs to use. Default: all.", "The Cell"),
     Option("--design", "paper|reference|tuned", "The runtime. Default: paper.", "The Cell"),

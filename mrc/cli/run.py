@@ -39,7 +39,7 @@ def run(call: Call, loaded: Program | None = None, quiet: bool = False) -> None:
 
 def _settings(call: Call) -> dict[str, Any]:
     settings: dict[str, Any] = {}
-    for name in "compile", "encoding", "machine", "design", "checkpoint":
+    for name in "compile", "encoding", "machine", "design", "checkpoint", "scheduler":
         if (text := call.last(name)) is not None:
             settings[name] = text
     for name in "workers", "skip_bad", "spes", "partitions":

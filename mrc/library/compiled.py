@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from copy import copy
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -35,17 +36,34 @@ class Compiled:
             raise UsageError(f"cannot read the program {os.fspath(program)}: no such file")
 
     def run(self, /, *inputs: Any, **parameters: Any) -> "Result":
-        """Run on paths, arrays or iterables. Keywords set the program's parameters."""
+        """Run on paths, arrays or iterables. Keywords set the program's parameters.
+
+        With a Dask client as `client`, the run is on its cluster.
+        """
         from mrc.library.result import Result
         from mrc_runtime.formats.collected import Collected
 
-        output = Collected()
-        outcome = self.run_into(output, inputs, parameters)
+        output, compiled = Collected(), self
+        if not isinstance(
+            parameters.get("client", ""), (str, int, float)
+        ):  # which a parameter may be
+            compiled = copy(self)
+            compiled.settings = self.settings._replace(
+                target="dask", client=parameters.pop("client")
+            )
+        outcome = compiled.run_into(output, inputs, parameters)
         return Result(output.batches, outcome)
 
     def run_into(
         self, output: Output, inputs: Sequence[Any], parameters: Mapping[str, Any]
     ) -> Outcome:
+        if self.settings.target != "dask":
+            return self._run(output, inputs, parameters)
+        from mrc_runtime.cluster.session import on_cluster
+
+        return on_cluster(self.settings, output, lambda far: self._run(far, inputs, parameters))
+
+    def _run(self, output: Output, inputs: Sequence[Any], parameters: Mapping[str, Any]) -> Outcome:
         program = self.load(parameters)
         if isinstance(program.job, Job):
             if self.settings.checkpoint:
@@ -69,6 +87,8 @@ def compile(program: ProgramLike, target: str | None = None, **settings: Any) ->
         raise UsageError(f"there is no setting {name!r}; there are {', '.join(Settings._fields)}")
     compiled = Compiled(program, Settings(**settings))
     built_for = compiled._folder.target if compiled._folder else None
+    if not target and (settings.get("scheduler") or settings.get("client") is not None):
+        target = "dask"
     compiled.settings = checked(
         compiled.settings._replace(target=target or built_for or default_target())
     )
@@ -87,4 +107,6 @@ def checked(settings: Settings) -> Settings:
         number = getattr(settings, name)
         if number is not None and (not isinstance(number, int) or number < least):
             raise UsageError(f"{name} must be a whole number of at least {least}, not {number!r}")
+    if settings.target != "dask" and (settings.scheduler or settings.client is not None):
+        raise UsageError(f"a scheduler is for the dask target, not for {settings.target}")
     return settings

@@ -1,8 +1,8 @@
 """How to run a job. No setting changes its answer, but for how input is read."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-TARGETS = ("cell", "native", "python")
+TARGETS = ("cell", "native", "dask", "python")
 COMPILE_MODES = ("auto", "always", "never")
 
 
@@ -19,5 +19,7 @@ class Settings(NamedTuple):
     partitions: int | None = None
     without: tuple[str, ...] = ()
     checkpoint: str | None = None  # a pipeline's folder to resume from
+    scheduler: str | None = None  # None: $MRC_SCHEDULER, or a cluster of our own
+    client: Any = None  # Dask's, in place of an address
     trace: bool = False  # keep a timeline, for a report or a trace file
     progress: bool = False

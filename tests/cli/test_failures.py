@@ -21,7 +21,7 @@ def reducer(name, numbers):
 ECHO = "def mapper(offset, line):\n    yield line, offset\n"
 
 
-@pytest.fixture(params=TARGETS)
+@pytest.fixture(params=[target for target in TARGETS if target != "dask"])
 def target(request):
     return "--target", request.param, "--compile", "always"
 

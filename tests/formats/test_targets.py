@@ -13,7 +13,7 @@ from mrc_runtime.settings import TARGETS
 from reading import told
 
 
-@pytest.fixture(params=TARGETS)
+@pytest.fixture(params=[target for target in TARGETS if target != "dask"])
 def run(request):
     def run(job, *inputs, **settings):
         return mrc.compile(job, request.param, compile="always", **settings).run(*inputs)

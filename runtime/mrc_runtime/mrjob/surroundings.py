@@ -16,7 +16,7 @@ _ONE_TASK = {"mapreduce_task_partition": "0", "mapred_task_partition": "0"}
 
 
 @contextmanager
-def _environment(variables: Mapping[str, Any]) -> Iterator[None]:
+def with_environment(variables: Mapping[str, Any]) -> Iterator[None]:
     before = {name: os.environ.get(name) for name in variables}
     os.environ.update({name: str(value) for name, value in variables.items()})
     try:
@@ -69,7 +69,7 @@ def of_job(script: Script, inputs: Sequence[Any]) -> Iterator[tuple[Script, list
     files = [file for given in inputs for file in _files(given)]
     with ExitStack() as cleanup:
         variables = _ONE_TASK | _as_variables(jobconf) | _assignments("--cmdenv", common.cmdenv)
-        cleanup.enter_context(_environment(variables))
+        cleanup.enter_context(with_environment(variables))
         if not all(os.path.realpath(name) == path for name, path in uploads.items()):
             files = [os.path.abspath(file) if _is_path(file) else file for file in files]
             script = script._replace(uploaded=True)
@@ -112,7 +112,9 @@ def _files(given: Any) -> list[Any]:
 
 def of_step(script: Script, number: int) -> AbstractContextManager[None]:
     with in_the_program():
-        return _environment(_as_variables(list(script.instance().steps())[number]["jobconf"] or {}))
+        return with_environment(
+            _as_variables(list(script.instance().steps())[number]["jobconf"] or {})
+        )
 
 
 def _uri(file: Any) -> str:
@@ -121,7 +123,7 @@ def _uri(file: Any) -> str:
 
 
 def of_input(file: Any) -> AbstractContextManager[None]:
-    return _environment({} if file is None else dict.fromkeys(INPUT_FILE, _uri(file)))
+    return with_environment({} if file is None else dict.fromkeys(INPUT_FILE, _uri(file)))
 
 
 @contextmanager

@@ -12,14 +12,14 @@ class LineBatch(Batch):
     """`columns` holds what the last function gave for each line."""
 
     def __init__(self, columns: Batch, wire: Wire) -> None:
-        self._columns, self._wire = columns, wire
+        self.written, self.wire = columns, wire
 
     def __len__(self) -> int:
-        return len(self._columns)
+        return len(self.written)
 
     def tsv(self) -> bytes:
-        is_text = self._wire.kind != OTHER and not isinstance(self._columns, ListBatch)
-        escaped = self._columns.tsv() if is_text else None
+        is_text = self.wire.kind != OTHER and not isinstance(self.written, ListBatch)
+        escaped = self.written.tsv() if is_text else None
         if escaped is None:
             return b"".join([line + b"\n" for line in self._lines()])
         lines = bytes(escaped)
@@ -27,8 +27,8 @@ class LineBatch(Batch):
         return lines.decode("unicode_escape").encode("latin-1") if b"\\" in lines else lines
 
     def _lines(self) -> list[bytes]:
-        pairs = self._columns.pairs()
-        if self._wire.kind == OTHER:
+        pairs = self.written.pairs()
+        if self.wire.kind == OTHER:
             return [line for _, line in pairs]
         return ["\t".join([part for part in pair if part is not None]).encode() for pair in pairs]
 
@@ -37,7 +37,7 @@ class LineBatch(Batch):
 
     def _pair(self, line: bytes) -> Pair:
         try:
-            key, value = self._wire.read(line)
+            key, value = self.wire.read(line)
         except Exception:  # a program's own output protocol often cannot read
             return None, to_unicode(line)
         return _hashable(key), value

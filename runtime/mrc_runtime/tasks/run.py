@@ -17,7 +17,11 @@ from mrc_runtime.settings import Settings
 from mrc_runtime.tasks.built import Built, Compiler, Request
 from mrc_runtime.timeline import Timeline
 
-_TARGETS = {"cell": "mrc_runtime.cell.run", "native": "mrc_runtime.native.run"}
+_TARGETS = {
+    "cell": "mrc_runtime.cell.run",
+    "native": "mrc_runtime.native.run",
+    "dask": "mrc_runtime.cluster.run",
+}
 
 
 class Outcome(NamedTuple):

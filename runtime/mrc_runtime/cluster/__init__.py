@@ -1,0 +1,1 @@
+"""The dask target: the native stages as tasks of a Dask cluster."""

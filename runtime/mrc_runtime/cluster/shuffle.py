@@ -1,0 +1,60 @@
+"""The tasks that bring each range of keys together. Runs stay in input order throughout."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from random import Random
+
+from mrc_runtime.cluster.link import Done, Future, Link
+from mrc_runtime.cluster.runs import Cut, Sample, choose_cuts, cut_out, evenly, join
+
+PARTITION_BYTES = 64 << 20
+# The most parts that a run is cut into at a time, or M maps and R ranges would take M * R tasks.
+FAN_OUT = 32
+_SMALLEST_PARTITION = 16 << 10
+_SAMPLES_FOR_A_RANGE = 64
+
+Placed = tuple[Future, str | None]  # runs, and the worker that has them
+
+
+def shuffle(link: Link, code: Future, mapped: list[Done], spread: bool) -> Iterator[list[Future]]:
+    """For each range of keys in turn, its runs. The facts of `mapped` are samples.
+
+    With `spread`, even a few pairs may be much work.
+    """
+    samples: list[Sample] = [each.facts for each in mapped]
+    size, threads = sum(sample.size for sample in samples), len(link.slots)
+    link.figures["bytes_shuffled"] += size
+    ranges = threads * -(-size // (PARTITION_BYTES * threads))
+    ranges = max(ranges, 2 * threads) if spread else min(ranges, size // _SMALLEST_PARTITION)
+    weighted = [(key, each.size // len(each.keys)) for each in samples for key in each.keys]
+    cuts: list[Cut] = []
+    if ranges > 1 and weighted:
+        Random(0).shuffle(weighted)  # or a regular stride could meet the same keys in every run
+        keys = evenly(weighted, _SAMPLES_FOR_A_RANGE * ranges)
+        (cuts,) = link.facts([link.start(choose_cuts, keys, ranges, inputs=[code])])
+    placed: list[Placed] = [(each.future, each.worker) for each in mapped if each.facts.size]
+    return _exchange(link, code, placed, [None, *cuts, None]) if placed else iter(())
+
+
+def _exchange(
+    link: Link, code: Future, runs: list[Placed], edges: list[Cut | None]
+) -> Iterator[list[Future]]:
+    ranges = len(edges) - 1
+    if ranges == 1:
+        yield [future for future, _ in runs]
+        return
+    branches = min(ranges, FAN_OUT)
+    for first, last in pairwise(ranges * n // branches for n in range(branches + 1)):
+        parts: list[Placed] = [
+            (link.start(cut_out, edges[first], edges[last], inputs=[code, future], on=on), on)
+            for future, on in runs
+        ]
+        if last - first > 1:
+            groups = (parts[at : at + branches] for at in range(0, len(parts), branches))
+            parts = [_joined(link, group) for group in groups]
+        yield from _exchange(link, code, parts, edges[first : last + 1])
+
+
+def _joined(link: Link, parts: list[Placed]) -> Placed:
+    on = link.next_worker()
+    return link.start(join, inputs=[future for future, _ in parts], on=on), on
