@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from mrc.codegen.rendering import render
 from mrc.lowering.entries import Lowering
 from mrc.plan.planner import Plan, output_layout
+from mrc.plan.spe_tasks import spe_tasks
 from mrc_runtime.kernels.exchange import has_tsv
 from mrc_runtime.kernels.task import MARSHAL_VERSION
 
@@ -37,10 +38,11 @@ def _files(plan: Plan) -> Iterator[File]:
     if plan.combines and (combiner := plan.combiner.lowered):
         yield from _combining(plan, combiner)
     if cell := plan.cell:
-        for task in cell.tasks():
+        for task in spe_tasks(plan, cell):
             yield f"{task.module}.py", render("spe_task", plan, task=task)
-        for name in ("spe_sort", "spe_merge") if plan.job.groups else ():
-            yield f"{name}.py", render(name, plan, sort=cell.sort)
+        for sort in cell.sorts:
+            for name in "sort", "merge":
+                yield f"spe_{sort.prefix}{name}.py", render(f"spe_{name}", plan, sort=sort)
     reducers = {
         "finish": plan.finish.lowered,
         "reduce": None if plan.sorts_rows else plan.reducer.lowered,
@@ -72,7 +74,7 @@ def _combining(plan: Plan, combiner: Lowering) -> Iterator[File]:
         "range_checks": (),
     }
     yield "section_layout.py", render("section_layout", plan)
-    for name in "accept", "export", "sort", "parcels":
+    for name in ("accept", "export") if plan.cell else ("accept", "export", "sort", "parcels"):
         yield f"section_{name}.py", render(name, plan, **values)
     task = {"name": "combine", "lowering": combiner, "source": combiner.sources[0]}
     yield "combine.py", render("reduce", plan, over_rows=False, **task)

@@ -6,6 +6,7 @@ from mrc_runtime.cell.designs.choices import Design
 from mrc_runtime.cell.designs.sinks import Buffers
 from mrc_runtime.cell.designs.streams import SLACK
 from mrc_runtime.cell.kernels.carriage import Carriage
+from mrc_runtime.cell.machine.memory import QUADWORD
 from mrc_runtime.formats.shapes import Shape
 from mrc_runtime.kernels.forms import WORD, Layout
 from mrc_runtime.kernels.totals import Folding
@@ -18,6 +19,7 @@ _LONGEST_NAME = 4096 + WORD
 
 @dataclass(frozen=True, slots=True)
 class SortPlan:
+    prefix: str  # of the names of its modules
     carriage: Carriage
     combines: bool  # it sorts a fold's rows, and makes one of those with equal keys
     radix: bool
@@ -42,6 +44,10 @@ class SortPlan:
         return self.merge_pairs >= 2 * self.ways + 4
 
     @property
+    def imports(self) -> str:
+        return f"from .{self.prefix}layout import {'FOLDING' if self.combines else 'PAIR'}"
+
+    @property
     def carriage_source(self) -> str:
         flags = [f"{name}=True" for name, flag in self.carriage._asdict().items() if flag is True]
         return f"Carriage({', '.join(['FOLDING.row' if self.combines else 'PAIR', *flags])})"
@@ -62,7 +68,14 @@ def describe(carriage: Carriage) -> str:
     return f"A pair takes {carriage.layout.width} bytes: {', and '.join(parts)}."
 
 
-def plan_sort(pair: Layout, rows: bool, ordered: bool, design: Design, data_bytes: int) -> SortPlan:
+def plan_sort(
+    pair: Layout,
+    design: Design,
+    data_bytes: int,
+    rows: bool = False,
+    ordered: bool = True,
+    prefix: str = "",
+) -> SortPlan:
     hashed = not design.implicit_partitioning
     carriage = Carriage(pair, not design.constant_values, hashed, design.values_apart)
     buffers, ways = 1 if design.large_sort else 2, _MOST_WAYS if design.multiway_merge else 2
@@ -70,6 +83,7 @@ def plan_sort(pair: Layout, rows: bool, ordered: bool, design: Design, data_byte
     # Two thirds are the paper's 128 KB. A radix sort needs a buffer more, and takes all there is.
     size = data_bytes // (buffers + 1) - _OVERHEAD if radix else data_bytes * 2 // 3 // buffers
     return SortPlan(
+        prefix,
         carriage,
         combines=rows,
         radix=radix,
@@ -112,30 +126,20 @@ def plan_buffers(
     left -= 2 * WORD * counters + _LONGEST_NAME * reads_input_name
     if emitted is None:
         return Buffers(input_bytes, pair_count=int(left > 0), heap=0, arena=max(left, 0))
-    slots = 0
-    if folding:
-        slots = folding.dense_slots or _hash_slots(
-            folding, min(table_bytes(data_bytes), left * 3 // 5)
-        )
-        left -= slots * folding.slot_width + (slots + 1) * folding.row.width * bool(
-            folding.dense_slots
-        )
-    width = emitted.width
-    if carriage and not folding:
+    slots, width, sides = 0, emitted.width, 2
+    if folding:  # whose staged pairs never leave, so that one buffer is enough
+        room, sides = min(table_bytes(data_bytes), left * 3 // 5), 1
+        slots = folding.dense_slots or _hash_slots(folding, room)
+        left -= slots * folding.slot_width
+        left -= (slots + 1) * folding.row.width if folding.dense_slots else 0
+    elif carriage:
         width = max(width, carriage.layout.width) + carriage.value_width * carriage.values_apart
-    left, sides = max(left, 0), 1 if folding else 2
-    heap = (left // 12 if emitted.tails else 0) & -16
-    count = (left * 3 // 5 // sides - heap * 2 // sides) // width
-    count = count if count > 0 and (slots > 1 or not folding or folding.dense_slots) else 0
+    left = max(left, 0)
+    heap = left // 12 & -QUADWORD if emitted.tails else 0
+    count = max(left * 3 // 5 - 2 * heap, 0) // (sides * width)
     arena = left - sides * count * width - 2 * heap
-    return Buffers(
-        input_bytes,
-        count,
-        heap or 16,
-        arena,
-        max(slots, 2 * bool(folding and not folding.dense_slots)),
-    )
+    return Buffers(input_bytes, count, heap or QUADWORD, arena, slots)
 
 
 def _hash_slots(folding: Folding, size: int) -> int:
-    return 1 << max(size // folding.slot_width, 1).bit_length() - 1
+    return 1 << max(size // folding.slot_width, 2).bit_length() - 1

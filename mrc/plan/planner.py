@@ -111,10 +111,6 @@ class Plan:
         combiner, effects = self.job.combiner, self.facts.effects.get("combiner")
         if not (combiner and effects and self.keeps_combiner and self.request.compile):
             return Attempt()
-        if self.cell:
-            return Attempt(
-                refusal=Diagnostic("M109", "it is not the same exact fold as the reducer")
-            )
         if not self._fits:
             return Attempt(refusal=_OBJECTS)
         made = self._attempt(lambda: lower_reducer(combiner, self.types), effects)
@@ -214,6 +210,14 @@ class Plan:
             self.finish if self.sorts_rows or (self.cell and self.cell.finishes) else self.reducer
         )
 
+    @property
+    def passes_on(self) -> bool:
+        """Whether sorted pairs can be copied to the output, in place of running the reducer."""
+        if self.folding or self.pair.tails or not self.reducer.lowered:
+            return False
+        alike = output_layout(self.reducer.lowered)[:2] == self.pair[:2]
+        return alike and (self.facts.identity_reducer or self.job.reducer is None)
+
     @cached_property
     def cell(self) -> CellPlan | None:
         return CellPlan(self) if self.request.target == "cell" else None
@@ -273,6 +277,8 @@ class Plan:
             dense_slots=folding.dense_slots if folding else 0,
             has_heap=bool(self.pair.tails),
             sorts_as={"i": "i8", "u": "u8"}.get(self.pair.words, "") if bare_key else "",
+            same_fold=is_same_fold(self.facts),
+            passes_on=self.passes_on,
             faults=self.faults,
             cell=self.cell.summary if self.cell else {},
         )

@@ -129,7 +129,29 @@ def test_functions_with_state_and_hooks_run_once_and_in_order(design):
     assert any("roughly" in note for note in seen.notes)
 
 
-def test_a_combiner_runs_once_for_each_section():
+@pytest.mark.parametrize("design", ["paper", "reference", "tuned"])
+def test_a_compiled_combiner_with_replays_on_both_sides(design):
+    source = """
+    def mapper_finish():
+        emit("w1", (0.5, "the end"))
+    def mapper(offset, line):
+        number, word, rest = line.split()
+        emit(word, (int(number * (15 if offset % 999 == 0 else 1)) % 50 / 7, rest))
+    def combiner(word, values):
+        total = 0.0
+        for number, _ in values:
+            total += number
+        emit(word[:2], (total + len(word) ** (30 * len(word) - 60) % 5, max(t for _, t in values)))
+    def reducer(word, values):
+        for total, text in values:
+            emit(word, (total, text))
+    """
+    seen = on_cell(source, LINES, LINES[:700], replays=20, design=design)
+    assert len(seen.pairs) == 2 * 13 + 1
+
+
+@pytest.mark.parametrize("compile", ["always", "never"])
+def test_a_combiner_runs_once_for_each_section(compile):
     source = """
     def mapper(index, number):
         if number % 1000 == 0:
@@ -140,7 +162,7 @@ def test_a_combiner_runs_once_for_each_section():
         emit(key, list(values))
     job = mrc.Job(mapper, reducer, combiner=combiner, input=mrc.Records())
     """
-    seen = on_cell(source, numpy.arange(600_000), numpy.arange(4000), compiles=False)
+    seen = on_cell(source, numpy.arange(600_000), numpy.arange(4000), compile=compile, replays=None)
     assert [len(counts) for _, counts in seen.pairs] == [3, 3, 3]
 
 

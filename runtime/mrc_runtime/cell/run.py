@@ -2,13 +2,12 @@
 
 from mrc_runtime.cell.designs.choices import Setup, set_up
 from mrc_runtime.cell.designs.map_stage import MapStage
-from mrc_runtime.cell.designs.reduce_stage import reduce_stage
+from mrc_runtime.cell.designs.reduce_stage import ReduceStage
 from mrc_runtime.cell.designs.simulation import Simulation
-from mrc_runtime.cell.designs.sorting import Sorter
+from mrc_runtime.cell.designs.streaming import Output
 from mrc_runtime.cell.designs.workshop import Workshop
 from mrc_runtime.cell.figures import figures_of, in_words
 from mrc_runtime.cell.machine.chip import Activity
-from mrc_runtime.formats.batch import ListBatch
 from mrc_runtime.jit.language import Misfit
 from mrc_runtime.tasks.built import Built, Fault
 from mrc_runtime.tasks.fingerprint import reached
@@ -67,10 +66,15 @@ def _stages(shop: Workshop) -> Activity[None]:
         return (yield from MapStage(shop, None).run())
     if not shop.manifest.cell["sorts"]:
         raise Misfit
-    merge = shop.code("spe_merge")
-    sorter = Sorter(shop.simulation, shop.code("spe_sort"), merge)
+    task = "finish" if shop.manifest.cell["finishes"] else "reduce"
+
+    def write(outputs: list[Output]) -> None:
+        for output in outputs:
+            run.output.write(shop.batch(task, output))
+
+    sorter = shop.sorter()
     yield from MapStage(shop, sorter.add).run()
     pairs = yield from sorter.finish()
-    run.output.write(ListBatch(run.hook("reducer_setup")))
-    yield from reduce_stage(shop, merge, pairs)
-    run.output.write(ListBatch(run.hook("reducer_finish")))
+    write([run.hook("reducer_setup")])
+    yield from ReduceStage(shop, "reducer", write).run(pairs)
+    write([run.hook("reducer_finish")])

@@ -4,10 +4,14 @@ from collections.abc import Callable
 from functools import partial
 from itertools import groupby
 
+from simpy import Event
+
 from mrc_runtime.cell.designs.cores import PpeCore
 from mrc_runtime.cell.designs.extents import Extent
 from mrc_runtime.cell.designs.map_tasks import Mapping, portions
+from mrc_runtime.cell.designs.reduce_stage import ReduceStage
 from mrc_runtime.cell.designs.sizing import reserve
+from mrc_runtime.cell.designs.streaming import Output
 from mrc_runtime.cell.designs.workshop import Workshop
 from mrc_runtime.cell.machine.chip import Activity
 from mrc_runtime.formats.source import SECTION_BYTES, Split
@@ -33,33 +37,52 @@ class MapStage:
         simulation.end_stage("map")
 
     def _compiled(self) -> Activity[None]:
-        shop, tally = self._shop, self._shop.run.tally
+        shop = self._shop
         parts = list(portions(shop))
         tasks = []
         for portion, (spaces, size) in zip(parts, (yield from reserve(shop, parts))):
             task = Mapping(shop, shop.stage("map", f"spe_map{portion.suffix}", shop.sink), portion)
             tasks.append((task, task.start(portion.fits, spaces, size)))
-        for _, section in groupby(tasks, lambda each: each[0].portion.section):
-            uncombined: list[Pair] = []
-            for task, done in section:
-                yield done
-                shop.simulation.fault_in()
-                task.tally.compiled += task.records
-                task.tally.emitted += task.pairs
-                tally.absorb(task.tally)
-                if task.error is not None:
-                    raise task.error
-                outputs, task.outputs = task.outputs, []
-                if not shop.manifest.boxed:
-                    self._pass_on(outputs)
-                    continue
-                uncombined += (pair for each in outputs for pair in shop.batch("map", each).pairs())
+        sections = [
+            [*section] for _, section in groupby(tasks, lambda each: each[0].portion.section)
+        ]
+        if shop.map_prefix:
+            yield from shop.simulation.results([done for _, done in tasks])
+            shop.simulation.end_stage("map")
+        for section in sections:
+            if shop.manifest.boxed:
+                yield from self._box(section)
+            elif shop.map_prefix:
+                yield from self._combine(section)
+            else:
+                for task, done in section:
+                    self._pass_on((yield from self._outputs(task, done)))
+
+    def _outputs(self, task: Mapping, done: Event) -> Activity[list[Output]]:
+        yield done
+        task.tally.compiled += task.records
+        task.tally.emitted += task.pairs
+        return task.hand_in(self._shop.run.tally)
+
+    def _combine(self, section: list[tuple[Mapping, Event]]) -> Activity[None]:
+        """A section is a small job of its own, whose reducer is the combiner."""
+        sorter = self._shop.sorter(self._shop.map_prefix)
+        for task in section:
+            for output in (yield from self._outputs(*task)):
+                assert isinstance(output, Extent)
+                sorter.add(output)
+        pairs = yield from sorter.finish()
+        yield from ReduceStage(self._shop, "combiner", self._pass_on).run(pairs)
+
+    def _box(self, section: list[tuple[Mapping, Event]]) -> Activity[None]:
+        shop, combine = self._shop, self._shop.manifest.combiner is not None
+        for together in [section] if combine else [[task] for task in section]:
+            pairs: list[Pair] = []
+            for task, done in together:
+                for output in (yield from self._outputs(task, done)):
+                    pairs += shop.batch("map", output).pairs()
                 shop.simulation.memory.release(task.pairs * shop.manifest.widths["map"])
-                if not shop.manifest.combiner:
-                    yield from self._take(uncombined)
-                    uncombined = []
-            if shop.manifest.combiner:
-                yield from self._take(uncombined, combine=True)
+            yield from self._take(pairs, combine)
 
     def _interpreted(self) -> Activity[None]:
         """One split after another, as a mapper with state needs."""
@@ -90,7 +113,7 @@ class MapStage:
         if pairs:
             self._pass_on([*(yield from shop.on_ppe("map", accept))] if self._sort else [pairs])
 
-    def _pass_on(self, outputs: list[Extent | list[Pair]]) -> None:
+    def _pass_on(self, outputs: list[Output]) -> None:
         for output in outputs:
             if self._sort and isinstance(output, Extent):
                 self._sort(output)

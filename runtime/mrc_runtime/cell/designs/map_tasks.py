@@ -21,6 +21,7 @@ class Portion(NamedTuple):
     chunks: list[Split]
     fits: bool
     suffix: str  # of the modules that read records of this shape
+    section: tuple[int, int]  # the numbers of the input and of the window in it
 
     @property
     def source(self) -> Source:
@@ -30,21 +31,18 @@ class Portion(NamedTuple):
     def size(self) -> int:
         return self.chunks[-1].stop - self.chunks[0].start
 
-    @property
-    def section(self) -> tuple[int, int]:
-        return id(self.source), self.chunks[0].start // SECTION_BYTES
-
 
 def portions(shop: Workshop) -> Iterator[Portion]:
     """Cutting takes no simulated time: the paper's records are cut before its jobs start."""
-    for source in shop.run.sources:
+    for number, source in enumerate(shop.run.sources):
         suffix = shop.built.suffix(source.shape)
         module = shop.built.module(f"spe_map{suffix}")
         chunks = list(source.whole().cut(module.WINDOW_BYTES, shop.manifest.keyed))
         sizes = [chunk.stop - chunk.start for chunk in chunks]
         sections = [chunk.start // SECTION_BYTES for chunk in chunks] if shop.job.combiner else ()
         for share in share_out(shop.simulation.setup, sizes, module.BUFFERS.input, sections):
-            yield Portion(chunks[share.chunks], share.fits, suffix)
+            section = number, chunks[share.chunks.start].start // SECTION_BYTES
+            yield Portion(chunks[share.chunks], share.fits, suffix, section)
 
 
 class Reading(Duty):
@@ -71,7 +69,7 @@ class Mapping(Reading):
         pairs = map_split(shop.job, split, self.tally)
         shop.simulation.interpreting(core, self.tally.interpreted - before + len(pairs))
         if shop.job.groups and not shop.manifest.boxed:
-            self.outputs += yield from shop.accept(core, pairs)
+            self.outputs += yield from shop.accept(core, pairs, shop.map_prefix)
         else:
             self.outputs.append(pairs)
 

@@ -26,6 +26,8 @@ from mrc_runtime.tasks.replay import take_counts
 _REPLAYS_ALLOWED, _RECORDS_FOR_A_REPLAY = 64, 32
 _FIRST_SCALE = 16
 
+Output = Extent | list[Pair]  # of compiled code, or of CPython
+
 
 class Chunk(NamedTuple):
     """Whole records, or the pairs of whole keys."""
@@ -70,7 +72,7 @@ class Duty(ABC):
 
     def __init__(self, stage: Stage, tally: Tally) -> None:
         self.stage, self.tally = stage, tally
-        self.outputs: list[Extent | list[Pair]] = []  # in order
+        self.outputs: list[Output] = []  # in order
         self.pairs = self.heap_bytes = self.records = 0  # of compiled code
         self.error: Exception | None = None
         self._replays = 0
@@ -89,6 +91,15 @@ class Duty(ABC):
         if not (fits and stage.fits_spe):
             return simulation.serve(self._whole_on_ppe)
         return simulation.on_spe(stage.name, partial(self._on_spe, spaces), memory=memory)
+
+    def hand_in(self, tally: Tally) -> list[Output]:
+        """When the task is done and its turn has come: its counts, and its outputs or its error."""
+        self.stage.simulation.fault_in()
+        tally.absorb(self.tally)
+        if self.error is not None:
+            raise self.error
+        outputs, self.outputs = self.outputs, []
+        return outputs
 
     def hand_over(self, core: SpeCore, desk: Desk, rest: Chunk, stop: Stop) -> Activity[None]:
         """`rest` is the chunk that the desk's input is a copy of."""

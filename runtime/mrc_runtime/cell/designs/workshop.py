@@ -7,6 +7,7 @@ from mrc_runtime.cell.designs.desk import Stop
 from mrc_runtime.cell.designs.extents import Extent
 from mrc_runtime.cell.designs.simulation import Simulation
 from mrc_runtime.cell.designs.sinks import Appending, Folding, Sink
+from mrc_runtime.cell.designs.sorting import Sorter
 from mrc_runtime.cell.designs.streaming import Stage
 from mrc_runtime.cell.machine.chip import Activity
 from mrc_runtime.formats.batch import Batch, ListBatch
@@ -28,6 +29,8 @@ class Workshop:
         self.simulation = simulation
         self.folds: bool = built.manifest.cell["folds"]
         self.sink: type[Sink] = Folding if self.folds else Appending
+        # A compiled combiner gets each section's pairs from a sort of their own.
+        self.map_prefix = "section_" if built.has("spe_combine") else ""
         self._stages: dict[tuple[str, str], Stage] = {}
 
     def code(self, module: str) -> Code:
@@ -37,6 +40,11 @@ class Workshop:
         if (name, module) not in self._stages:
             self._stages[name, module] = Stage(self.simulation, name, self.code(module), sink)
         return self._stages[name, module]
+
+    def sorter(self, prefix: str = "") -> Sorter:
+        return Sorter(
+            self.simulation, *(self.code(f"spe_{prefix}{name}") for name in ("sort", "merge"))
+        )
 
     def new_tally(self) -> Tally:
         return Tally(self.run.settings.skip_bad)
@@ -64,11 +72,11 @@ class Workshop:
             raise error
         return cast(T, result)
 
-    def accept(self, core: PpeCore, pairs: list[Pair]) -> Activity[list[Extent]]:
-        """`pairs` as the sort takes them. Raises `Misfit`."""
+    def accept(self, core: PpeCore, pairs: list[Pair], prefix: str = "") -> Activity[list[Extent]]:
+        """`pairs` as the sort with this prefix takes them. Raises `Misfit`."""
         extents: list[Extent] = []
         for first in range(0, len(pairs), _ACCEPTED_AT_ONCE):
-            stage = self.stage("map", "spe_accept", self.sink)
+            stage = self.stage("map", f"spe_{prefix}accept", self.sink)
             data = marshalled(pairs[first : first + _ACCEPTED_AT_ONCE])
             desk = stage.ppe_desk(core)
             while stop := (yield from desk.run(data.start)):
