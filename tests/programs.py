@@ -37,7 +37,8 @@ _EXPRESSIONS = {
         ; (<number> if <test> else <number>); (<number> and <number>); (<int>, <float>)[<index>]""",
     "index": "0; -1; 1; <int> % 3; <int> % 3; <int>",
     "key": "k; -k; k % 3; (k > 1, k); k * i",
-    "text": """t; 'a'; ''; 'é' | str(<any>)[:5]; (<text> + <text>)[:20]; (<text> if <test> else t)""",
+    "text": """t; 'a'; ''; 'é'
+        | str(<any>)[:5]; (<text> + <text>)[:20]; (<text> if <test> else t)""",
     "any": """u; <number>; <int>; <int>; None; <text>
         | <number>; <number>; (<number>, <text>); (<any> if <test> else <any>); (u or <any>)
         ; tuple(<list>)""",

@@ -3,6 +3,7 @@
 import collections
 from collections.abc import Callable, Iterable
 from itertools import chain
+from types import FunctionType
 from typing import Any
 
 from mrc.lowering.body import Body
@@ -18,6 +19,7 @@ from mrc.lowering.types import (
     Const,
     Container,
     Counter,
+    DefaultDict,
     Dict,
     FrozenSet,
     Int,
@@ -41,6 +43,7 @@ _TABLES: dict[type, type[Container]] = {
     frozenset: FrozenSet,
     dict: Dict,
     collections.Counter: Counter,
+    collections.defaultdict: DefaultDict,
 }
 _SHORT_TUPLE = 32
 
@@ -108,7 +111,7 @@ def _type_of_alike(body: Body, kind: type, length: int, values: list[Any], depth
         return general(Const(values[0]))
     if length >= 0:
         return Tuple(tuple(_type_of_all(body, column, depth + 1) for column in zip(*values)))
-    if kind not in _TABLES or (depth and kind is collections.Counter):
+    if kind not in _TABLES or (depth and kind is not dict and issubclass(kind, dict)):
         raise Refusal("M104", f"a captured table holds a {kind.__name__}")
     lengths = set(map(len, values))
     site = Site(0, body.module.inference.grew, lengths.pop() if len(lengths) == 1 else None)
@@ -121,3 +124,17 @@ def _type_of_alike(body: Body, kind: type, length: int, values: list[Any], depth
         )
     site.frozen = True
     return _TABLES[kind](site)
+
+
+def is_named_tuple(kind: object) -> bool:
+    """Whether it is a class that `namedtuple` made, with no method added."""
+    return (
+        isinstance(kind, type)
+        and kind.__bases__ == (tuple,)
+        and hasattr(kind, "_field_defaults")
+        and all(
+            member.__code__.co_filename in (collections.__file__, "<string>")
+            for member in vars(kind).values()
+            if isinstance(member, FunctionType)
+        )
+    )

@@ -165,6 +165,7 @@ def _count(body: Body, name: Value, amount: Value = _ONE) -> None:
     if name.type.value not in counters:
         counters.append(name.type.value)
     body.module.writes += 1
+    body.module.counts += 1
     signed = coerce(body, amount, Int()) if amount.type.python is int else amount
     body.call(_NONE.type, records.count, str(counters.index(name.type.value)), signed, "COUNTERS")
 

@@ -88,7 +88,7 @@ def _emitted(inference: Inference, grouped: bool) -> tuple[Type, Type]:
     else:
         key = join(*keys)
     value = join(*values)
-    return (NONE, NONE) if key == NEVER else (key, value)
+    return (NONE, NONE) if key == NEVER else (inference.key or key, value)
 
 
 def _write(module: Module, place: tuple[int, str], write: Writer) -> str:
@@ -108,5 +108,6 @@ def call_emitting(body: Body, function: Callable[..., Any], *arguments: Value) -
 
 def call_users(body: Body, function: Callable[..., Any], *arguments: Value) -> Value:
     if isinstance(function, Adapted):
-        function, arguments = function.func, tuple(phases.enter(body, function, arguments))
+        arguments = tuple(phases.enter(body, function, arguments))
+        function = function.func
     return operations.call(body, lift(body, function), *arguments)

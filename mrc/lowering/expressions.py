@@ -10,6 +10,7 @@ from typing import Any
 
 from mrc.lowering import operations, variables
 from mrc.lowering.body import Body
+from mrc.lowering.captures import is_named_tuple
 from mrc.lowering.code import Value
 from mrc.lowering.conditions import test
 from mrc.lowering.convert import const, parts_of, tuple_of
@@ -18,7 +19,7 @@ from mrc.lowering.names import own_nodes
 from mrc.lowering.order import failures_replayed
 from mrc.lowering.refusal import Refusal, UnknownLength
 from mrc.lowering.registry import method_of, syntax
-from mrc.lowering.types import Const, Generator, Object, Tuple, Type, Union, is_named_tuple
+from mrc.lowering.types import Const, Generator, Object, Tuple, Type, Union
 from mrc.lowering.walk import evaluate
 
 OPERATORS: dict[type, str] = {
@@ -80,12 +81,10 @@ def spread(body: Body, nodes: list[ast.expr], wanted: int | None = None) -> list
 def _arity(callee: Value) -> int | None:
     """The number of arguments that a function takes, if it takes just one number of them."""
     function = callee.type.value if isinstance(callee.type, Object) else None
-    if is_named_tuple(function):
-        return len(getattr(function, "_fields"))  # noqa: B009
-    is_plain = isinstance(function, FunctionType) and not function.__defaults__
-    if not is_plain or (code := getattr(function, "__code__")).co_flags & CO_VARARGS:  # noqa: B009
-        return None
-    return int(code.co_argcount)
+    if isinstance(function, FunctionType):
+        code = function.__code__
+        return None if function.__defaults__ or code.co_flags & CO_VARARGS else code.co_argcount
+    return len(vars(function)["_fields"]) if is_named_tuple(function) else None
 
 
 def unpack(body: Body, value: Value, count: int | None) -> tuple[Value, ...]:

@@ -28,6 +28,7 @@ class Inference:
     emit_sites: dict[Hashable, None] = field(default_factory=dict)
     tables: dict[int, tuple[Any, Type]] = field(default_factory=dict)  # captured, by their id
     captured: list[Any] = field(default_factory=list)  # kept, so that those ids stay theirs
+    key: Type | None = None  # of all emits, where an adapter encodes their keys
     counters: list[str] = field(default_factory=list)
     steps: int = 0
 
@@ -66,6 +67,7 @@ class Module:
         self.names: set[str] = set()  # of all variables and functions so far
         self.line_types: dict[tuple[str, int], dict[str, Type]] = {}
         self.failures = self.emits = self.writes = self.whiles = 0  # how many of each were written
+        self.counts = 0  # the writes that add to a counter, whose order cannot show
         self.emitters: list[tuple[object, ast.AST, Type]] = []  # each emit's context, node and key
         self.fails_after_emit = False
         self.on_yield: Callable[[Any, Any], None] | None = None  # of an mrjob method, for its pairs

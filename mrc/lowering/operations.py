@@ -10,7 +10,7 @@ from typing import Any
 
 from mrc.lowering import functions, variables
 from mrc.lowering.body import Body
-from mrc.lowering.captures import lift
+from mrc.lowering.captures import is_named_tuple, lift
 from mrc.lowering.code import Value
 from mrc.lowering.convert import const, held, is_member, narrow, parts_of
 from mrc.lowering.flow import dispatch
@@ -18,6 +18,7 @@ from mrc.lowering.origin import origin_of
 from mrc.lowering.refusal import Refusal
 from mrc.lowering.registry import FUNCTIONS, Rule, method_of
 from mrc.lowering.types import (
+    NONE,
     Const,
     Container,
     Generator,
@@ -27,7 +28,6 @@ from mrc.lowering.types import (
     Type,
     Union,
     Walk,
-    is_named_tuple,
 )
 from mrc_runtime.program.loading import is_library
 from mrc_runtime.program.plain import identity
@@ -275,7 +275,8 @@ def solid(body: Body, value: Value) -> Value:
 
 def _never_changes(type_: Type) -> bool:
     is_unwritten = isinstance(type_, Container) and not type_.site.written
-    return is_unwritten or type_.python in (tuple, str, bytes) or type_.is_handle
+    is_fixed = type_.python in (tuple, str, bytes) or type_.form.kind == "tuple"
+    return is_unwritten or is_fixed or type_.is_handle
 
 
 def iterate(body: Body, value: Value) -> Value:

@@ -32,7 +32,11 @@ def unsettled(loop: Value) -> Value:
 def is_exact(type_: Type) -> bool:
     """Whether equal values cannot be told apart, as 1 and 1.0, or 0.0 and -0.0, can."""
     classes = [member.python for member in members(type_)]
-    mixed = float in classes or {bool, int} <= {*classes} or len({*classes}) < len(classes)
+    mixed = (
+        any(issubclass(each, float) for each in classes)
+        or {bool, int} <= {*classes}
+        or len({*classes}) < len(classes)
+    )
     return not mixed and all(map(is_exact, children(type_)))
 
 
@@ -61,7 +65,7 @@ def in_any_order(body: Body, loop: ast.For, items: Generator) -> Iterator[None]:
     leaves = any(isinstance(node, (ast.Break, ast.Return)) for node in nodes)
     if leaves or not all(_is_tally(body, loop, name) for name in carried):
         raise refusal()
-    writes, emitters, yields = module.writes, len(module.emitters), len(body.yields)
+    writes, emitters, yields = module.writes - module.counts, len(module.emitters), len(body.yields)
     ended = None
     try:
         with failures_replayed(body):
@@ -70,7 +74,9 @@ def in_any_order(body: Body, loop: ast.For, items: Generator) -> Iterator[None]:
         ended = dead
     made = module.emitters[emitters:]
     body.yields_unordered |= len(body.yields) > yields
-    if module.writes > writes or (made and not _emits_commute(body, loop, items, made)):
+    if module.writes - module.counts > writes or (
+        made and not _emits_commute(body, loop, items, made)
+    ):
         raise refusal()
     ends = [end.variables for end in body.loops[-1].continues] if body.loops[-1] else []
     for end in ends if ended else [*ends, body.variables]:

@@ -2,7 +2,6 @@
 
 import collections
 from dataclasses import dataclass, field
-from types import FunctionType
 from typing import Any, ClassVar
 
 from mrc.lowering.refusal import Refusal
@@ -153,20 +152,6 @@ class Named(Tuple):
 
     def __str__(self) -> str:
         return self.class_.__name__
-
-
-def is_named_tuple(kind: object) -> bool:
-    """Whether it is a class that `namedtuple` made, with no method added."""
-    return (
-        isinstance(kind, type)
-        and kind.__bases__ == (tuple,)
-        and hasattr(kind, "_field_defaults")
-        and all(
-            member.__code__.co_filename in (collections.__file__, "<string>")
-            for member in vars(kind).values()
-            if isinstance(member, FunctionType)
-        )
-    )
 
 
 @dataclass(frozen=True)
@@ -385,13 +370,9 @@ def members(type_: Type) -> tuple[Type, ...]:
 def children(type_: Type) -> tuple[Type, ...]:
     if isinstance(type_, Container):
         return tuple(type_.site.members)
-    return (
-        type_.items
-        if isinstance(type_, Tuple)
-        else type_.members
-        if isinstance(type_, Union)
-        else ()
-    )
+    if isinstance(type_, Tuple):
+        return type_.items
+    return type_.members if isinstance(type_, Union) else ()
 
 
 def storable(type_: Type) -> Type:

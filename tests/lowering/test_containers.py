@@ -2,6 +2,7 @@
 
 import pytest
 
+from guarded import lowered
 from snippets import is_refused, over_words
 
 CASES = {
@@ -58,6 +59,10 @@ counts.update(["x"])
 counts.subtract({"a": 1})
 emit(dict(places), (dict(totals), counts.most_common(2), counts["none"], counts.total()))
 """,
+    "a dict is unpacked": """
+first, second = {"n": len(words), "m": 0}.values()
+emit(first, (second, statistics.median([1, *sizes]), statistics.fmean([0.1, *sizes])))
+""",
     "set algebra": """
 s, t = set(words), frozenset(("a", "x", "q"))
 s.add("new")
@@ -107,7 +112,13 @@ GROUPED = "def reducer(key, values):\n    emit(key, list(values))"
 
 
 def test_grouping_hides_the_order_of_a_set():
-    body = "for w in set(words):\n    emit(w, len(w))\nfor w in set(words):\n    emit(w[0], index)"
+    body = """
+for w in set(words):
+    mrc.count("distinct")
+    emit(w, len(w))
+for w in set(words):
+    emit(w[0], index)
+"""
     assert over_words(body, after=GROUPED).pairs
 
 
@@ -146,7 +157,7 @@ def test_a_dict_that_grows_during_a_loop_is_an_error():
 
 def test_captured_tables_are_found_by_equal_keys():
     before = """
-STOP, RANKS = frozenset({"the", "a"}), {1: "one", 2: "two", (3, 0.0): "three"}
+STOP, RANKS = frozenset({"the", "a"}), defaultdict(str, {1: "one", 4: "four", (3, 0.0): "pair"})
 SEEN, FIRST = Counter("abca"), operator.itemgetter(0)
 """
     body = "emit([FIRST(w) * SEEN[w] for w in words if w not in STOP], RANKS.get(len(words) * 1.0))"
@@ -160,3 +171,26 @@ def reducer(key, values):
     emit(key, (values.pop(), values + [None]))
 """
     assert over_words("for w in words:\n    emit(len(w), w)", after=reducer).pairs
+
+
+def _churn(seed, steps):
+    """Keys come and go, so that the index wraps, widens and closes its gaps."""
+    table, seen, sizes = {}, set(), []
+    for step in range(steps):
+        seed = (seed * 6364136223846793005 + 1442695040888963407) % (2**61 - 1)
+        key = seed // 7 % (1 + steps // 3)
+        if seed % 7 < 3:
+            table[key] = step
+            seen.add((key % 2, key / 2))
+        elif seed % 7 < 6:
+            table.pop(key, None)
+            seen.discard((key % 2 == 1, key / 2))
+        elif table and step % 5 == 0:
+            sizes.append(table.popitem()[0] + sum(table))
+    return table, sizes, sorted(seen), sorted(table, key=lambda k: k % 5, reverse=seed % 2 == 0)
+
+
+def test_tables_and_sorts_of_every_size():
+    native = lowered(lambda n, n2: _churn(n, n2))
+    for seed in range(300):
+        assert repr(native(seed, seed * 4)) == repr(_churn(seed, seed * 4))

@@ -89,7 +89,8 @@ def test_compiled_code_answers_as_cpython_or_asks_for_a_replay(kind):
 
 def test_unsigned_words_stay_integers():
     rows = np.array([(2**63 + 1, 3), (5, 2**64 - 1), (0, 2**63)], np.uint64)
-    assert over_pairs("emit(a % 10, (max(a, b), b if a else 2**63, a > -1, {a: 1}.get(5.0)))", rows)
+    seen = over_pairs("emit(a % 10, (max(a, b), b if a else 2**63, a > -1, a in {5, 7}))", rows)
+    assert seen.pairs[0] == (9, (2**63 + 1, 3, True, False))
     assert over_pairs("emit(max(a, -1), -1 if b == 3 else b)", rows, replays=3).pairs
 
 
@@ -124,7 +125,13 @@ def test_numpys_overflow_and_division_by_zero_are_no_errors():
     assert len(over_pairs(body, before=CENTRES, replays=None).pairs) == 35
 
 
-def test_a_numpy_scalar_is_emitted_as_it_is():
+def test_powers_of_numpys_floats_round_as_numpy_does():
+    before = "import numpy as np\nX = np.random.default_rng(1).random(4000)\nMEAN = X.mean()"
+    body = "for x in X:\n    emit(float(x**2), (float(x**0.5), float(MEAN**x), float(x % 0.01)))"
+    assert len(over_pairs(body, [(0, 0)], before).pairs) == 4000
+
+
+def test_a_numpy_scalar_is_not_emitted_as_a_float():
     assert is_refused(over_pairs("emit(a, C[0, 0] * b)", before=CENTRES, compiles=False))
 
 

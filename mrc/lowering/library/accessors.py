@@ -8,14 +8,14 @@ from typing import Any
 
 from mrc.lowering import operations
 from mrc.lowering.body import Body
-from mrc.lowering.captures import lift
+from mrc.lowering.captures import is_named_tuple, lift
 from mrc.lowering.code import Value
 from mrc.lowering.comparisons import ON_CONSTANTS, compare
 from mrc.lowering.convert import parts_of, tuple_of
 from mrc.lowering.expressions import item, plain
 from mrc.lowering.refusal import Refusal
 from mrc.lowering.registry import function, method
-from mrc.lowering.types import Named, Object, Type, is_named_tuple
+from mrc.lowering.types import Named, Object, Type
 
 
 @dataclass(frozen=True)

@@ -95,6 +95,8 @@ def _update(body: Body, table: Value, source: Value = _NOTHING, /, **keywords: V
 def _copy(body: Body, table: Value) -> Value:
     made = tables.new(body, type(kind_of(table)))
     if isinstance(table.type, DefaultDict):
+        if table.type.site.frozen:
+            raise Refusal("M104", "a captured defaultdict is copied")
         _set_factory(made, table.type.site.factory)
     return _add_all(body, made, table, {})
 
@@ -195,6 +197,11 @@ method(View, "__iter__")(lambda body, view: entries(body, *_viewed(view)))
 method(View, "__len__")(lambda body, view: operations.invoke(body, _viewed(view)[0], "__len__"))
 
 
+@method((View, Dict), "__unpack__")
+def _unpack(body: Body, items: Value, count: Value) -> Value:
+    return operations.invoke(body, operations.iterate(body, items), "__unpack__", count)
+
+
 @method(View, "__contains__")
 def _view_contains(body: Body, view: Value, wanted: Value) -> Value:
     table, part = _viewed(view)
@@ -242,8 +249,9 @@ def _default_dict(body: Body, factory: Value, source: Value = _NOTHING, /) -> Va
 
 @method(DefaultDict, "__getitem__", raw=True)
 def _item_or_default(body: Body, table: Value, key: Value) -> Value:
-    factory = Value(kind_of(table).site.factory or NONE, parts=())
-    return operations.model(body, _get_or_make, table, key, factory._replace(code="()"))
+    body.change(table)
+    factory = Value(kind_of(table).site.factory or NONE, "()", parts=())
+    return operations.model(body, _get_or_make, table, key, factory)
 
 
 def _get_or_make(table: Any, key: Any, factory: Any) -> Any:
