@@ -1,4 +1,4 @@
-"""A pipeline's jobs, for `mrc analyze`. They exist only once its driver runs, so it is rehearsed."""
+"""A pipeline's jobs, for `mrc analyze`. Only its driver can make them, so it is rehearsed."""
 
 import io
 import os

@@ -187,3 +187,51 @@ def driver(path):
 """
     place = agree(COUNT + source, LINES).failure[2]
     assert (place.where, place.record) == ("<input 1>, pair 2", "('b', 3)")
+
+
+def test_a_captured_variable_becomes_run_time_data_once_it_changes(monkeypatch, tmp_path):
+    import mrc.codegen
+    import mrc.codegen.passes
+
+    source = """
+import numpy
+WEIGHTS = [0.0, 1.0]
+
+def weigh(e, shift):
+    e.x += WEIGHTS[e.index % 2] + shift[1]
+
+def driver(path):
+    counts, a = mrc.run(count, path), mrc.Array(4, x=float)
+    for turn in range(8):
+        WEIGHTS[0] = turn / 2
+        yield mrc.run(mrc.Job(lambda word, n: emit(word, n + turn)), counts)
+        a.map(weigh, lambda e: emit(turn), shift=numpy.array([0.0, turn]))
+    yield a
+"""
+    built, job, passes = [], mrc.codegen.generate, mrc.codegen.passes.generate_passes
+    monkeypatch.setenv("MRC_CACHE", str(tmp_path))
+    monkeypatch.setattr(mrc.codegen, "generate", lambda *a: built.append("job") or job(*a))
+    monkeypatch.setattr(
+        mrc.codegen.passes, "generate_passes", lambda *a: built.append("pass") or passes(*a)
+    )
+    assert agree(COUNT + source, LINES).pairs[-2:] == [(None, 42.0), (None, 36.0)]
+    assert sorted(built) == ["job"] * 3 + ["pass"] * 2
+
+
+def test_a_job_that_is_compiled_again_and_again_is_pointed_out():
+    source = """
+SCALE = [0]
+
+def scale():
+    return SCALE[0]
+
+def driver():
+    a = mrc.Array(1, x=int)
+    for SCALE[0] in range(6):
+        yield a.map(lambda e: emit(scale()))
+"""
+    seen = agree(source)
+    assert [n for n, _ in seen.pairs] == list(range(6))
+    assert seen.notes == [
+        "<lambda>: it is compiled again and again; pass the values that change as keywords"
+    ]

@@ -206,7 +206,7 @@ def _feed(body: Body, self: Value, value: Value = _ONE, bin: Value = _NONE) -> N
     place = const(0) if bin.type == NONE else dispatch(body, [bin], lambda b: signed(body, b))
     feeding.sites.add(body.place())
     feeding.repeated |= _may_repeat(body)
-    feeding.in_range &= 0 <= bounds(place)[0] and bounds(place)[1] < (aggregate.bins or 1)
+    feeding.in_range &= bounds(place)[0] >= 0 and bounds(place)[1] < (aggregate.bins or 1)
     if aggregate.kind.code == "i8":
         limit = _SMALL_TERMS[_may_repeat(body)] if aggregate.how == "Sum" else INT_MAX
         feeding.small &= all(max(map(abs, bounds(term))) < limit for term in terms)

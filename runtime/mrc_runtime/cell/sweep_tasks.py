@@ -23,6 +23,7 @@ from mrc_runtime.pipeline.sweeping import WORD
 from mrc_runtime.tasks.bridge import Segment
 from mrc_runtime.tasks.buffers import Buffer
 
+_GIVING_UP: tuple[type[BaseException], ...] = (LocalStoreFull, *SIGNALS[1:])
 _GETS, _PUTS = 0, 1  # tags
 _MOST_AT_ONCE, _MOST_THAT_EMIT = 4096, 64  # elements
 
@@ -64,7 +65,7 @@ class SectionTask:
                 for start in range(first, last, step):
                     self._map(partition, start, min(start + step, last))
                     yield from core.catch_up()
-        except (LocalStoreFull, *SIGNALS[1:]):
+        except _GIVING_UP:
             return None
         totals = Buffer(self._totals_size)
         put(core, self._totals, _extent(totals, 0, totals.size), _PUTS)
@@ -119,7 +120,7 @@ class SectionTask:
         return self.core.store.allocate(name, size + SLACK)
 
     def _describe(self, partition: int, end: int) -> None:
-        """Fetch a partition's neighbours, to lie end to end, and write the tables that say where."""
+        """Fetch a partition's neighbours, to lie end to end, and write the tables of where."""
         core, around, base = self.core, self._around(partition), self._words.writing()
         for name, local in self._near.items():
             column, size = self.store.columns[name], self.sizes[name]

@@ -57,7 +57,7 @@ def _bin(gauge: Gauge, bin: int) -> Ptr:
 
 
 @inline
-def _staged(gauge: Any, row: Const[int], slot: int) -> Ptr:
+def _staged(gauge: Any, row: Const[int], slot: int) -> Any:
     return address(STAGED) + WORD * ((gauge.staged + row) * BLOCK + slot)
 
 

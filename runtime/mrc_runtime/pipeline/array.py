@@ -111,7 +111,8 @@ class Array(Held):
         return copies if isinstance(chosen, range) else copies[0]
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self[:])
+        copies: list[Any] = self[:]
+        return iter(copies)
 
     def _copies(self, wanted: range) -> list[SimpleNamespace]:
         if wanted.step != 1:

@@ -79,29 +79,6 @@ def form_of(values: Sequence[Any], sized: bool = False, depth: int = 0) -> Form:
     return Form("list" if kind is list else "long_tuple", (item,), length)
 
 
-class Arguments:
-    """Turns the keywords of one job, call after call, into what it is compiled for."""
-
-    def __init__(self) -> None:
-        self._first_forms: dict[str, Form] = {}
-        self._resized: set[str] = set()
-
-    def stand_ins(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        """A value with no native form, such as a function, stands for itself."""
-        return {name: self._stand_in(name, value) for name, value in arguments.items()}
-
-    def _stand_in(self, name: str, value: Any) -> Any:
-        # Known sizes let loops unroll and checks go, so the form has them until one first changes.
-        try:
-            form = form_of([value], name not in self._resized)
-            if name not in self._resized and self._first_forms.setdefault(name, form) != form:
-                self._resized.add(name)
-                form = form_of([value])
-        except Formless:
-            return value
-        return Given(name, form)
-
-
 def with_arguments(tables: bytes | None, arguments: Mapping[str, Any]) -> bytes | None:
     """Marshalled tables, with each argument's name replaced by a list that holds its value."""
     if not tables or not arguments:

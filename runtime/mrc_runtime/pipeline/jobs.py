@@ -3,17 +3,18 @@
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from functools import partial
-from math import inf
 from typing import Any
 
 from mrc_runtime.errors import ProgramError
+from mrc_runtime.formats.batch import Output
 from mrc_runtime.formats.collected import Collected
-from mrc_runtime.pipeline.given import Arguments, with_arguments
+from mrc_runtime.pipeline.given import with_arguments
+from mrc_runtime.pipeline.history import History
 from mrc_runtime.pipeline.pairs import Directed, Pairs
 from mrc_runtime.pipeline.session import Held, Session, current
 from mrc_runtime.program.calls import Function
 from mrc_runtime.program.job import ROLES, Job
-from mrc_runtime.tasks.built import Built, Compiler, Request
+from mrc_runtime.tasks.built import Built, Request
 from mrc_runtime.tasks.run import Outcome, run_job
 
 # About what compiling takes. `auto` stops interpreting a job once its runs add up to this.
@@ -49,7 +50,16 @@ def name_of(function: Function) -> str:
 def shared_out(
     functions: Iterable[Function], positional: int, arguments: Mapping[str, Any]
 ) -> list[dict[str, Any]]:
-    """For each function, the arguments that it names after its `positional` first parameters."""
+    """For each function, the arguments that it names after its `positional` first parameters.
+
+    NumPy's arrays and numbers become Python's, as they do in records.
+    """
+    arguments = {
+        name: value.tolist()
+        if type(value).__module__ == "numpy" and hasattr(value, "tolist")
+        else value
+        for name, value in arguments.items()
+    }
     shares = [
         {name: arguments[name] for name in _parameters(each)[positional:] if name in arguments}
         for each in functions
@@ -72,18 +82,15 @@ def _parameters(function: Function) -> Sequence[str]:
         return ()
 
 
-class History:
-    """What the earlier runs of one job have shown."""
-
-    def __init__(self) -> None:
-        self.arguments, self.seconds = Arguments(), 0.0
-        self.last_work = inf  # the seconds that its last run computed for
-        self.last_size = 0  # and the pairs that it read
-
-
 def run_into(
-    result: Pairs, name: str, job: Job, inputs: Sequence[Any], taken: dict[str, dict[str, Any]]
+    result: Pairs,
+    name: str,
+    job: Job,
+    inputs: Sequence[Any],
+    taken: dict[str, dict[str, Any]],
+    instead: Output | None = None,
 ) -> None:
+    """With `instead`, the pairs go there as they are made, and `result` stays empty."""
     session, output = result.session, Collected()
     history, settings = session.remembered(name, History), session.settings
     settings = settings._replace(skip_bad=settings.skip_bad - len(session.tally.skipped))
@@ -96,13 +103,12 @@ def run_into(
         if any(isinstance(each, Held) for each in inputs):
             job = copy(job)
             job.input = Directed(job.input, settings.target)
-        arguments = {key: value for share in taken.values() for key, value in share.items()}
-        abstract = _bound(job, taken, history.arguments.stand_ins(arguments))
-        compiler = _Parametric(session.compiler, abstract, arguments)
-        if session.checkpoint and not session.compiler.is_pure(abstract):
+        compiler = _Parametric(session, name, job, taken)
+        if session.checkpoint and not session.compiler.is_pure(compiler.abstract({})):
             session.checkpoint.give_up(f"the job {name} may have effects")
         started = session.timeline.now()
-        outcome = run_job(_bound(job, taken, arguments), inputs, settings, output, compiler)
+        bound = _bound(job, {role: (getattr(job, role), share) for role, share in taken.items()})
+        outcome = run_job(bound, inputs, settings, instead or output, compiler)
         history.last_work, history.last_size = _account(session, name, outcome, started), size
         history.seconds += history.last_work * (history.last_work >= _BRIEF)
         result.stored = output.batches
@@ -116,32 +122,42 @@ def _all_in_memory(inputs: Sequence[Any]) -> bool:
     return all(isinstance(each, Pairs) or (type(each) is list and not each) for each in inputs)
 
 
-def _bound(job: Job, taken: dict[str, dict[str, Any]], values: Mapping[str, Any]) -> Job:
+def _bound(job: Job, functions: Mapping[str, tuple[Function, dict[str, Any]]]) -> Job:
     job = copy(job)
-    for role, share in taken.items():
-        if share:
-            setattr(job, role, partial(getattr(job, role), **{key: values[key] for key in share}))
+    for role, (function, arguments) in functions.items():
+        setattr(job, role, partial(function, **arguments) if arguments else function)
     return job
 
 
 class _Parametric:
-    """Builds a job for the forms of its arguments, and hands their values over as tables."""
+    """Builds a job for the forms of what may change, and hands the values over as tables."""
 
-    def __init__(self, compiler: Compiler, abstract: Job, arguments: Mapping[str, Any]) -> None:
-        self._compiler, self._abstract, self._arguments = compiler, abstract, arguments
+    def __init__(
+        self, session: Session, name: str, job: Job, taken: dict[str, dict[str, Any]]
+    ) -> None:
+        self._session, self._name, self._job, self._taken = session, name, job, taken
+        self._compiler, self._history = session.compiler, session.remembered(name, History)
+
+    def abstract(self, values: dict[str, Any]) -> Job:
+        """As things are now: a hook may have changed them since the job began."""
+        job, abstract = self._job, self._history.abstract
+        roles = self._taken.items()
+        return _bound(job, {r: abstract(getattr(job, r), own, values, False) for r, own in roles})
 
     def columns(self, job: Job) -> tuple[str, ...]:
-        return self._compiler.columns(self._abstract)
+        return self._compiler.columns(self.abstract({}))
 
     def has_built(self, job: Job, request: Request) -> bool:
-        return self._compiler.has_built(self._abstract, request)
+        return self._compiler.has_built(self.abstract({}), request)
 
     def build(self, job: Job, request: Request) -> Built:
-        built = copy(self._compiler.build(self._abstract, request))  # sharing its compiled entries
+        values: dict[str, Any] = {}
+        built = self._compiler.build(self.abstract(values), request)
+        if advice := self._history.advice(built):
+            self._session.note(f"{self._name}: {advice}")
+        built = copy(built)  # which shares its compiled entries
         built.files = {
-            name: with_arguments(content, self._arguments) or b""
-            if name.endswith(".tables")
-            else content
+            name: with_arguments(content, values) or b"" if name.endswith(".tables") else content
             for name, content in built.files.items()
         }
         return built

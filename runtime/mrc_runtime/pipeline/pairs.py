@@ -36,7 +36,8 @@ class Pairs(Held):
 
     def __iter__(self) -> Iterator[Pair]:
         with self.session.clock.part("output"):
-            return iter(self.session.step("read", [self], lambda: snapshot(self.saved())))
+            pairs: list[Pair] = self.session.step("read", [self], lambda: snapshot(self.saved()))
+        return iter(pairs)
 
     def batches(self) -> list[Batch]:
         return self.stored

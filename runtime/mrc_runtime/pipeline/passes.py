@@ -10,7 +10,8 @@ from mrc_runtime.pipeline.aggregates import Partial, merged
 from mrc_runtime.pipeline.compiler import ArrayRequest, BuiltPass
 from mrc_runtime.pipeline.compiler import Call as Call
 from mrc_runtime.pipeline.given import with_arguments
-from mrc_runtime.pipeline.jobs import WORTH_COMPILING, History
+from mrc_runtime.pipeline.history import History
+from mrc_runtime.pipeline.jobs import WORTH_COMPILING
 from mrc_runtime.pipeline.pairs import Pairs
 from mrc_runtime.pipeline.plain import Draft, Gathered
 from mrc_runtime.pipeline.session import Session
@@ -39,7 +40,7 @@ class _Runner:
     def __init__(self, session: Session, store: Store, calls: list[Call], emitted: Pairs) -> None:
         self.session, self.store, self.emitted = session, store, emitted
         self.history = session.remembered(tuple(call.name for call in calls), History)
-        self.values = {name: value for call in calls for name, value in call.arguments.items()}
+        self.values: dict[str, Any] = {}  # of the stand-ins in the calls that are running
         self.totals: list[Partial] = []
 
     def run(self, calls: list[Call], fuse: bool) -> None:
@@ -47,15 +48,22 @@ class _Runner:
         interprets = settings.target == "python" or settings.compile == "never"
         if interprets and not session.checkpoint:
             return self._interpret(calls)
-        stand_ins = self.history.arguments.stand_ins(self.values)
-        abstract = [c._replace(arguments={n: stand_ins[n] for n in c.arguments}) for c in calls]
+        values: dict[str, Any] = {}
+        abstract = [
+            Call(c.name, *self.history.abstract(c.function, c.arguments, values, True))
+            for c in calls
+        ]
         layout = store.kinds, store.partitions.number, store.destination.code
         request = ArrayRequest(*layout, settings.target, fuse)
         if settings.compile == "auto" and settings.target == "native" and not session.checkpoint:
             small = store.length <= _TINY and self.history.seconds < WORTH_COMPILING
             if small and not session.compiler.has_passes(abstract, request):
                 return self._interpret(calls)
-        for built in session.compiler.passes(abstract, request):
+        passes = session.compiler.passes(abstract, request)
+        if fuse and (advice := self.history.advice(passes)):
+            session.note(f"{calls[0].name}: {advice}")
+        for built in passes:
+            self.values = values
             own = calls[built.plan.first : built.plan.last]
             if built.plan.refusal and session.checkpoint:
                 session.checkpoint.give_up(f"the job {own[0].name} may have effects")
@@ -105,8 +113,8 @@ class _Runner:
         gathered = sweep(self.session, built, tables, draft)
         if None in gathered and len(calls) > 1:
             return None
-        done = (last - first for (first, last), each in zip(store.sections, gathered) if each)
-        self.session.tally.compiled += sum(done) * len(calls)
+        sizes = (last - first for (first, last), each in zip(store.sections, gathered) if each)
+        self.session.tally.compiled += sum(sizes) * len(calls)
         return self._replayed(calls[0], gathered, draft)
 
     def _replayed(self, call: Call, found: list[Gathered | None], draft: Draft) -> list[Gathered]:

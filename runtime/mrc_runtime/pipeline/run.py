@@ -33,7 +33,7 @@ def run_pipeline(
 ) -> Outcome:
     assert isinstance(program.job, Pipeline)
     started, driver = perf_counter(), program.job.driver
-    session, inputs = Session(settings, compiler), _fitted(driver, inputs)
+    session, inputs = Session(settings, compiler, output), _fitted(driver, inputs)
     if session.settings.without and settings.target != "cell":
         unknown = session.settings.without[0]
         raise UsageError(f"a pipeline cannot go without {unknown!r}; it has {', '.join(FEATURES)}")

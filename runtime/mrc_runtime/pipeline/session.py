@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakValueDictionary
 
 from mrc_runtime.errors import MrcError, ProgramError, place_of
-from mrc_runtime.formats.batch import Batch
+from mrc_runtime.formats.batch import Batch, Output
 from mrc_runtime.native.budget import usable_cores
 from mrc_runtime.pipeline.clock import Clock
 from mrc_runtime.program.tally import Tally
@@ -27,7 +27,8 @@ _current: "ContextVar[Session | None]" = ContextVar("session", default=None)
 
 
 class Session:
-    def __init__(self, settings: Settings, compiler: "PipelineCompiler") -> None:
+    def __init__(self, settings: Settings, compiler: "PipelineCompiler", output: Output) -> None:
+        self.output = output
         self.without = frozenset(settings.without).intersection(FEATURES)
         others = tuple(name for name in settings.without if name not in FEATURES)
         self.settings, self.compiler = settings._replace(without=others), compiler
@@ -53,7 +54,7 @@ class Session:
     def step(
         self, what: Any, inputs: Sequence[Any], action: Callable[[], T], is_job: bool = False
     ) -> T:
-        """All that a driver learns of its data comes through here, so a checkpoint can replay it."""
+        """All that a driver learns of its data comes through here, for a checkpoint to log."""
         if _current.get() is not self:
             raise ProgramError("arrays and results can be used only by the driver that made them")
         token = _current.set(None)
