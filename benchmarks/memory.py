@@ -96,8 +96,8 @@ CASES = {
 }
 
 
-def measure(folder: Path, case: Case, count: int) -> tuple[float, int]:
-    """Seconds and peak bytes of the whole process."""
+def measure(folder: Path, case: Case, count: int) -> tuple[float, float, int]:
+    """Seconds, seconds of CPU and peak bytes of the whole process."""
     write_input(folder / "in.npy", count)
     command = [MRC, "run", "job.py", "in.npy", "-o", "out.npy", "--target", "native"]
     started = time.perf_counter()
@@ -107,7 +107,7 @@ def measure(folder: Path, case: Case, count: int) -> tuple[float, int]:
     if status or not case.is_right(folder / "out.npy", count):
         sys.exit(f"wrong on {count:,} records")
     (folder / "out.npy").unlink()
-    return seconds, usage.ru_maxrss << 10
+    return seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss << 10
 
 
 def main(scale: str = "1", *names: str) -> None:
@@ -119,10 +119,12 @@ def main(scale: str = "1", *names: str) -> None:
             (Path(made) / "job.py").write_text(case.source)
             # The first run fills the cache, and the second shows what the interpreter takes.
             sizes = 1000, 1000, count // 10, count
-            _, (_, idle), (tenth, _), (whole, peak) = (measure(Path(made), case, n) for n in sizes)
-        share = f"{(peak - idle) / LIMIT:.2f}"
-        rows.append([name, f"{count:,}", whole, tenth, f"{whole / tenth:.1f}", peak >> 20, share])
-    header = "Job", "Records", "Seconds", "A tenth", "Ratio", "Peak MB", "(Peak - idle) / limit"
+            _, idle, tenth, whole = (measure(Path(made), case, n) for n in sizes)
+        ratios = [f"{whole[n] / tenth[n]:.1f}" for n in (0, 1)]
+        share = f"{(whole[2] - idle[2]) / LIMIT:.2f}"
+        rows.append([name, f"{count:,}", *whole[:2], *ratios, whole[2] >> 20, share])
+    times = "Seconds", "CPU seconds", "Against a tenth", "In CPU time"
+    header = "Job", "Records", *times, "Peak MB", "(Peak - idle) / limit"
     print_table(header, rows)
 
 

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 from textwrap import dedent
 
+import differential
 from differential import program, saved
 
 MRC = Path(sys.executable).with_name("mrc")
@@ -19,7 +20,14 @@ OPAQUE = "opaque = eval('lambda value: value')\n"
 
 @cache
 def job(*parts):
-    return program("".join(map(dedent, parts)))
+    return program("".join(dedent(part) if part.startswith("\n") else part for part in parts))
+
+
+def agree(*given, may_fail=False, **settings):
+    """So that a mistake in a test's own program cannot pass for agreement."""
+    seen = differential.agree(*given, **settings)
+    assert may_fail or not seen.failure
+    return seen
 
 
 @cache

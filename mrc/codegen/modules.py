@@ -61,7 +61,7 @@ def _grouping(plan: Plan) -> Iterator[File]:
     yield "accept.py", render(accept, plan, range_checks=plan.range_checks, **values)
     names = ["export"]
     if not plan.cell:
-        names += ["sort", "merge", "parcels", *["scatter"] * plan.manifest.ordered]
+        names += ["sort", "merge", "parcels", *["fold_share"] * plan.manifest.ordered]
     yield from ((f"{name}.py", render(name, plan, **values)) for name in names)
 
 

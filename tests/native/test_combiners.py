@@ -2,8 +2,7 @@
 
 import pytest
 
-from differential import agree
-from engine_jobs import LIST, OPAQUE, SUM, job, mapper, rows
+from engine_jobs import LIST, OPAQUE, SUM, agree, job, mapper, rows
 from mrc_runtime.native import fallback_map, head_start, map_stage
 from mrc_runtime.program import plain
 
@@ -26,6 +25,9 @@ COMPILED = {
 INTERPRETED = {
     "combiner": job(OPAQUE, mapper("emit(key, x)"), FLOAT_SUM.replace("sum(", "opaque(sum)("), SUM),
     "mapper": job(OPAQUE, mapper("emit(key, opaque(x))"), FLOAT_SUM, SUM),
+    "over integers": job(OPAQUE, mapper("emit(key, opaque(n))"), FLOAT_SUM, SUM),
+    "over both": job(OPAQUE, mapper("emit(key, opaque(x if offset < 99 else n))"), FLOAT_SUM, SUM),
+    "with effects": job(mapper("emit(key, x)"), FLOAT_SUM + "    print(end='')\n", LIST),
     "shared state": job(
         "runs = [0]\n",
         mapper("emit(key, runs[0])"),
@@ -73,6 +75,9 @@ def test_a_failing_combiner_comes_before_a_later_section(value):
     failing = "def combiner(key, values):\n    emit(key, 1 // (len(values) % 3))\n"
     lines = [*rows(700).read_text().splitlines(), "bad"]
     seen = agree(
-        job(OPAQUE * (value != "n"), mapper(f"emit(key, {value})"), failing), lines, workers=2
+        job(OPAQUE * (value != "n"), mapper(f"emit(key, {value})"), failing),
+        lines,
+        workers=2,
+        may_fail=True,
     )
     assert seen.failure[2].role == "combiner"

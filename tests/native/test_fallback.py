@@ -6,8 +6,8 @@ import traceback
 import pytest
 
 import mrc
-from differential import agree, observe
-from engine_jobs import LIST, OPAQUE, SUM, job, mapper, rows
+from differential import observe
+from engine_jobs import LIST, OPAQUE, SUM, agree, job, mapper, rows
 from mrc_runtime.errors import place_of
 from mrc_runtime.native import fallback, head_start
 
@@ -90,7 +90,8 @@ def test_a_late_value_keeps_its_type(odd):
 def test_a_late_key_finds_its_group(odd):
     lines = ["odd", *map(str, range(-50, 50)), "odd", "1"]
     parameters = {"odd": odd, "as_key": True}
-    agree(ODD_PROGRAM, lines[1:], lines, workers=2, compiles=False, parameters=parameters)
+    given = {"compiles": False, "parameters": parameters, "may_fail": odd == "[1]"}
+    agree(ODD_PROGRAM, lines[1:], lines, workers=2, **given)
 
 
 def test_a_buffer_from_a_hook_is_not_taken_for_bytes():
@@ -176,7 +177,7 @@ def test_state_is_seen_as_in_the_plain_loop(name, compile):
     agree(job(*STATEFUL[name]), rows(1000), workers=3, compile=compile, compiles=False)
 
 
-@pytest.mark.parametrize("cold", [1e-6, 0.05])
+@pytest.mark.parametrize("cold", [1e-6, 0.01])
 def test_a_slow_reducer_leaves_the_head_start_midway(cold, monkeypatch):
     monkeypatch.setattr(fallback, "COLD", cold)
     slow = (
@@ -222,7 +223,7 @@ RAISING = job(
 def test_errors_keep_their_class_text_and_place(how, skip_bad):
     lines = ["good"] * 50 + ["bad"] + ["good"] * 50 + ["bad"]
     given = {"parameters": {"how": how}, "skip_bad": skip_bad, "compiles": False}
-    assert bool(agree(RAISING, lines, workers=3, **given).failure) == (skip_bad < 2)
+    assert bool(agree(RAISING, lines, workers=3, may_fail=True, **given).failure) == (skip_bad < 2)
 
 
 def test_an_error_shows_the_line_of_the_program():

@@ -5,8 +5,8 @@ import os
 
 import pytest
 
-from differential import agree, observe
-from engine_jobs import LIST, OPAQUE, SUM, job, mapper, rows
+from differential import observe
+from engine_jobs import LIST, OPAQUE, SUM, agree, job, mapper, rows
 from mrc_runtime.native import budget
 
 SMALL = 200_000

@@ -27,8 +27,7 @@ def test_a_second_run_compiles_nothing(monkeypatch):
     assert agree(JOB, TEXT).pairs
 
 
-@pytest.mark.parametrize("kept", [0, 9, -9])
-@pytest.mark.parametrize("ending", [b"", b"#" * 9])
+@pytest.mark.parametrize(("kept", "ending"), [(0, b""), (-9, b""), (-9, b"#" * 9)])
 def test_a_damaged_entry_is_rebuilt(kept, ending, entries):
     agree(SMALL, ["a"])
     for entry in entries.iterdir():

@@ -7,6 +7,7 @@ from mrc_runtime.jit.intrinsics import (
     copy_bytes,
     load_int,
     load_ptr,
+    multiply_high,
     prefetch,
     stack_bytes,
     store,
@@ -126,6 +127,20 @@ def fold_emitted(folding: Folding, terms: Terms) -> None:
         task.unfolded = first + size * width
     task.unfolded = task.pairs = task.pairs_start
     task.heap = task.heap_start
+
+
+def fold_own_share(folding: Folding, terms: Terms, share: int, shares: int) -> None:
+    """Fold the pairs from `task.input` on whose keys hash to this one of so many shares."""
+    layout = folding.pair
+    fold_emitted(folding, terms)
+    while task.input < task.input_end:
+        start, staged = task.input, task.pairs
+        stop = start + min(task.input_end - start, 4 * BATCH * layout.width)
+        for pair in each_pair(layout, start, stop):
+            copy_pair(layout, staged, pair)
+            staged += layout.width * (multiply_high(key_hash(layout, pair), shares) == share)
+        task.input, task.pairs = stop, staged
+        fold_emitted(folding, terms)
 
 
 @inline

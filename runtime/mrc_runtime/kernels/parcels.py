@@ -1,13 +1,12 @@
-"""Pairs that leave the memory where they were made: for a file, another thread or another machine.
+"""Pairs that leave the memory where they were made: for a file, or another machine.
 
 A parcel is self-contained: the pairs, then their heap, which they address from its first byte.
 """
 
-from mrc_runtime.jit.intrinsics import copy_bytes, fill_bytes, load_int, multiply_high, store
+from mrc_runtime.jit.intrinsics import copy_bytes, load_int, store
 from mrc_runtime.jit.language import Ptr, unrolled
 from mrc_runtime.kernels.forms import WORD, Layout
-from mrc_runtime.kernels.keys import key_before, key_hash
-from mrc_runtime.kernels.merging import copy_pair
+from mrc_runtime.kernels.keys import key_before
 from mrc_runtime.kernels.pairs import LONG, each_pair, heap_text
 from mrc_runtime.kernels.task import task
 
@@ -55,21 +54,3 @@ def bytes_before(layout: Layout, start: Ptr, stop: Ptr, probe: Ptr, with_equal: 
         else:
             high = middle
     return int(low * layout.width)
-
-
-def scatter_pairs(
-    layout: Layout, start: Ptr, stop: Ptr, parts: int, scratch: Ptr, ends: Ptr
-) -> None:
-    """Order pairs, stably, by the part that their keys hash to. `ends` gets each part's end."""
-    copy_bytes(scratch, start, stop - start)
-    fill_bytes(ends, 0, WORD * (parts + 1))
-    for pair in each_pair(layout, scratch, scratch + (stop - start)):
-        size = ends + WORD * (multiply_high(key_hash(layout, pair), parts) + 1)
-        store(size, load_int(size) + layout.width)
-    for n in range(1, parts):
-        store(ends + WORD * n, load_int(ends + WORD * n) + load_int(ends + WORD * (n - 1)))
-    for pair in each_pair(layout, scratch, scratch + (stop - start)):
-        end = ends + WORD * multiply_high(key_hash(layout, pair), parts)
-        offset = load_int(end)
-        store(end, offset + layout.width)
-        copy_pair(layout, start + offset, pair)

@@ -10,7 +10,7 @@ from mrc_runtime.program.plain import reduce_groups
 from mrc_runtime.program.tally import Tally
 from mrc_runtime.tasks.manifest import Stage
 
-_PATIENCE = 0.01  # seconds, before a measure of the pace is trusted
+_PATIENCE = 0.1  # of the seconds allowed, before a measure of the pace is trusted
 _KEY_COST = 8  # a key is taken to be as much work as this many values
 
 
@@ -26,7 +26,7 @@ def reduce_while_quick(
         run.output.write(ListBatch(reduce_groups(run.job, "reducer", some, run.tally)))
         first, step, done, left = first + step, min(2 * step, 4096), done + work, left - work
         elapsed = perf_counter() - started
-        if elapsed > _PATIENCE and elapsed * left > seconds * done:
+        if elapsed > _PATIENCE * seconds and elapsed * left > seconds * done:
             return groups[first:], elapsed * left / done
     return [], 0
 

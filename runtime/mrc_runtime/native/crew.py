@@ -1,10 +1,12 @@
 """The tasks of a stage: where they run, and how their counts and errors come back in order."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+import signal
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from functools import partial
 from io import IOBase
+from itertools import chain
+from time import perf_counter
 from typing import Any, NamedTuple, TypeVar
 
 from mrc_runtime.errors import MrcError, place_of
@@ -28,6 +30,7 @@ Runner = Callable[[Any, Any, Any, Any], None]
 # Small enough to stay in a cache between the read and the map, and large enough that workers
 # seldom wait for each other's turn in the interpreter.
 SPLIT_BYTES = 2 << 20
+_TINY_BYTES, _START_SECONDS = 16 << 10, 0.003
 _PAIR_BYTES = 64  # a guess, for outputs that are not text
 
 
@@ -57,6 +60,9 @@ class Crew:
         self.run, self.budget, self._cleanup = run, Budget.of(run.settings), cleanup
         self.progress = Progress(run.settings.progress)
         cleanup.callback(self.progress.clear)
+        self._files: list[Any] = []  # that the job has open
+        size = sum(_bytes_of(source.whole()) for source in run.sources)
+        self.is_tiny = run.settings.workers is None and size < _TINY_BYTES
 
     def build(self, noting: Sequence[str] = (), **choices: Any) -> Built:
         """After a fault in the compiler, a job without modules that runs as one sequence."""
@@ -80,17 +86,32 @@ class Crew:
         """Where CPython runs a function, and how many at once."""
         if stage.sequential or self.budget.workers == 1:
             return in_turn, 1
+        self.share()
+        return self._in_processes, self.budget.workers
+
+    def _in_processes(self, workers: Any, items: Any, work: Any, commit: Any) -> None:
         from mrc_runtime.native.processes import in_processes
 
-        return partial(in_processes, files=self.share()), self.budget.workers
+        in_processes(workers, items, work, commit, self._files)
 
-    def share(self) -> list[Any]:
-        """Let the job's own objects keep their identity in pickles. Returns its open files."""
+    def _begin_alone(
+        self, runner: Runner, items: Iterable[T], work: Any, commit: Any
+    ) -> Iterator[T] | None:
+        """A tiny job may well be over before workers would have started. Returns what is left."""
+        left, deadline = iter(items), perf_counter() + _START_SECONDS
+        early = (item for _, item in zip(iter(lambda: perf_counter() < deadline, False), left))
+        # A signal's handler cannot interrupt compiled code on its own thread.
+        needs_thread = runner is in_order and callable(signal.getsignal(signal.SIGINT))
+        (in_order if needs_thread else in_turn)([0], early, work, commit)
+        return next((chain([first], left) for first in left), None)
+
+    def share(self) -> None:
+        """Let the job's own objects keep their identity in pickles."""
         from mrc_runtime.tasks.pickling import sharing
 
         unique = [*reached(self.run.job), *self.run.sources]
         self._cleanup.enter_context(sharing(unique))
-        return [each for each in unique if isinstance(each, IOBase)]
+        self._files = [each for each in unique if isinstance(each, IOBase)]
 
     def each(
         self,
@@ -126,7 +147,11 @@ class Crew:
                 done += finished.span.bytes
                 self.progress.show(work.stage, done, work.total)
 
-        runner(range(len(workers)), work.items, counted, absorb)
+        items = (
+            self._begin_alone(runner, work.items, counted, absorb) if self.is_tiny else work.items
+        )
+        if items is not None:
+            runner(range(len(workers)), items, counted, absorb)
 
     def write(self, prepared: list[Any]) -> None:
         for each in prepared:

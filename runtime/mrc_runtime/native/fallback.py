@@ -53,7 +53,7 @@ def map_in_part(crew: Crew, built: Built, begun: HeadStart) -> "Ledger | None":
         from mrc_runtime.native.map_stage import batch_mapper
 
         mapper = batch_mapper(plant)
-    return map_to_ledger(crew, stage, mapper, begun)
+    return map_to_ledger(crew, built.manifest, mapper, begun)
 
 
 def _with_compiled_mapper(crew: Crew, built: Built, begun: HeadStart) -> "Plant | None":

@@ -1,17 +1,19 @@
 """The map stage where CPython has a part in every pair: as the mapper, or as the combiner."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from mrc_runtime.formats.batch import Batch, ListBatch
 from mrc_runtime.formats.source import SECTION_BYTES, Split
-from mrc_runtime.native.crew import Crew, Outbox, pass_on
+from mrc_runtime.kernels.forms import INT, union_of
+from mrc_runtime.native.crew import Crew, Outbox, Work, pass_on
 from mrc_runtime.native.head_start import HeadStart, section_of
 from mrc_runtime.native.ledger import Ledger, Page
 from mrc_runtime.program.plain import map_split, reduce_groups
 from mrc_runtime.program.tally import Tally
 from mrc_runtime.tasks.boxed import regroup
-from mrc_runtime.tasks.manifest import Stage
+from mrc_runtime.tasks.manifest import Manifest, Stage
 from mrc_runtime.tasks.replay import combined
 
 Take = Callable[[Batch], None]
@@ -52,61 +54,85 @@ def interpret_to_output(crew: Crew, stage: Stage, splits: list[Split]) -> None:
     crew.each(work, [interpreted_mapper(crew)] * count, task, crew.write, runner)
 
 
-def map_to_ledger(crew: Crew, stage: Stage, mapper: MapSplit, begun: HeadStart) -> Ledger:
+def map_to_ledger(crew: Crew, manifest: Manifest, mapper: MapSplit, begun: HeadStart) -> Ledger:
+    """With the pairs of the head start before them, and those of the finish hook after."""
     run, ledger = crew.run, Ledger(crew.budget.memory // 8)
-    runner, count = crew.interpreters(stage)
-    crew.share()
+    runner, count = crew.interpreters(manifest.mapper)
+    if count == 1:
+        crew.share()
     ledger.add(Page.of_pairs(begun.pairs))
 
-    def pages_of(mapper: MapSplit, split: Split, tally: Tally) -> list[Page]:
-        pages: list[Page] = []
-
-        def take(batch: Batch) -> None:
-            pages.append(Page.of_pairs(batch.pairs()))
-            if sum(len(page.data) for page in pages) > crew.budget.in_flight:
-                pass_on(pages.copy())
-                pages.clear()
-
-        mapper(split, tally, take)
-        return pages
-
     def combine(mapper: MapSplit, split: Split, tally: Tally) -> list[Page]:
-        section = list(begun.uncombined) if _is_first(split, begun) else []
+        is_first = section_of(split) == section_of(begun.splits[0])
+        section = list(begun.uncombined) if is_first else []
         mapper(split, tally, lambda batch: section.extend(batch.pairs()))
         return [Page.of_pairs(combined(run.job, section, tally))]
 
-    def add(pages: list[Page]) -> None:
-        for page in pages:
-            ledger.add(page)
-
     work = crew.mapping(begun.splits, _SPLIT_BYTES, keyed=True)
+    may_wait = manifest.combiner is not None and manifest.combiner.pure
+    few_sections = count > 1 and work.total < 2 * count * SECTION_BYTES
     if not run.job.combiner:
-        crew.each(work, [mapper] * count, pages_of, add, runner)
-    elif count == 1 or work.total > 2 * count * SECTION_BYTES:
+        crew.each(work, [mapper] * count, partial(_pages_of, crew), ledger.extend, runner)
+    elif may_wait and not manifest.mapper.sequential and (manifest.same_fold or few_sections):
+        ledger = _combine_afterwards(crew, manifest, mapper, begun, ledger)
+    else:
         work = crew.mapping(begun.splits, SECTION_BYTES, keyed=True, exact=True)
-        crew.each(work, [mapper] * count, combine, add, runner)
-    else:  # too few sections to go round, so workers map parts of them, and the combiner runs here
-        held = [Page.of_pairs(begun.uncombined)]
-
-        def part_of(mapper: MapSplit, item: tuple[Split, bool], tally: Tally) -> list[Page | None]:
-            return [*pages_of(mapper, item[0], tally), *[None] * item[1]]
-
-        def collect(pages: list[Page | None]) -> None:
-            held.extend(filter(None, pages))
-            if None in pages:
-                groups = regroup(each for page in held for each in page.groups())
-                held.clear()
-                ledger.add(Page.of_pairs(reduce_groups(run.job, "combiner", groups, run.tally)))
-
-        parts = _parts_of_sections(begun.splits, max(work.total // (8 * count), 16))
-        work = work._replace(items=parts, size_of=lambda item: item[0].stop - item[0].start)
-        crew.each(work, [mapper] * count, part_of, collect, runner)
+        crew.each(work, [mapper] * count, combine, ledger.extend, runner)
     ledger.add(Page.of_pairs(run.hook("mapper_finish")))
     return ledger
 
 
-def _is_first(split: Split, begun: HeadStart) -> bool:
-    return section_of(split) == section_of(begun.splits[0])
+def _pages_of(crew: Crew, mapper: MapSplit, split: Split, tally: Tally) -> list[Page]:
+    pages: list[Page] = []
+
+    def take(batch: Batch) -> None:
+        pages.append(Page.of_pairs(batch.pairs()))
+        if sum(len(page.data) for page in pages) > crew.budget.in_flight:
+            pass_on(pages.copy())
+            pages.clear()
+
+    mapper(split, tally, take)
+    return pages
+
+
+def _combine_afterwards(
+    crew: Crew, manifest: Manifest, mapper: MapSplit, begun: HeadStart, mapped: Ledger
+) -> Ledger:
+    """So workers can share a section, and the values' types show whether it need run at all."""
+    run, (runner, count) = crew.run, crew.interpreters(manifest.mapper)
+    ends = [len(mapped)]  # of the pages that are combined already, and of each section's
+    mapped.add(Page.of_pairs(begun.uncombined))
+
+    def part_of(mapper: MapSplit, item: tuple[Split, bool], tally: Tally) -> list[Page | None]:
+        return [*_pages_of(crew, mapper, item[0], tally), *[None] * item[1]]
+
+    def collect(pages: list[Page | None]) -> None:
+        mapped.extend(filter(None, pages))
+        ends.extend([len(mapped)] * (None in pages))
+
+    def combine(_: None, pages: range, tally: Tally) -> list[Page]:
+        groups = regroup(each for number in pages for each in mapped[number].groups())
+        return [Page.of_pairs(reduce_groups(run.job, "combiner", groups, tally))]
+
+    def combine_sections() -> Ledger:
+        ledger, sections = Ledger(crew.budget.memory // 8), [*map(range, ends, ends[1:])]
+        ledger.extend(mapped[number] for number in range(ends[0]))
+        work = Work("combine", sections, len(sections))
+        crew.each(work, [None] * count, combine, ledger.extend, runner)
+        return ledger
+
+    work = crew.mapping(begun.splits, _SPLIT_BYTES, keyed=True)
+    parts = _parts_of_sections(begun.splits, min(work.total // (8 * count) + 16, _SPLIT_BYTES))
+    work = work._replace(items=parts, size_of=lambda item: item[0].stop - item[0].start)
+    try:
+        crew.each(work, [mapper] * count, part_of, collect, runner)
+    except Exception:
+        del run.tally.skipped[:]  # which may be past the allowance
+        combine_sections()  # an earlier section's error comes first
+        raise
+    integers = {value for _, value in mapped.forms} == {union_of(INT)}
+    needless = manifest.same_fold and integers and not run.job.mapper_finish
+    return mapped if needless else combine_sections()
 
 
 def _parts_of_sections(splits: list[Split], size: int) -> Iterator[tuple[Split, bool]]:

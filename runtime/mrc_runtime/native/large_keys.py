@@ -68,6 +68,25 @@ def large_groups(
     ordering: Ordering, start: Ptr, stop: Ptr, take: Callable[[list[Pair]], None]
 ) -> Iterator[list[tuple[Any, Any]]]:
     """The groups of pairs that sort as one. What the reducer emits meanwhile goes to `take`."""
+    failures: list[BaseException] = []
+
+    def flush() -> None:
+        try:
+            emitted = take_emitted()
+            if not failures:
+                take(emitted)
+        except BaseException as error:  # raised here, the reducer might catch it and go on
+            failures.append(error)
+
+    for groups in _groups(ordering, start, stop, flush):
+        yield groups
+        if failures:
+            raise failures[0]
+
+
+def _groups(
+    ordering: Ordering, start: Ptr, stop: Ptr, flush: Callable[[], None]
+) -> Iterator[list[tuple[Any, Any]]]:
     limit = ordering.budget.in_flight
     slices = list(ordering.slices(Task.new(), start, stop, min(_SLICE_BYTES, limit)))
 
@@ -76,7 +95,7 @@ def large_groups(
 
     def walk(parts: list[Segment], place: Any) -> Iterator[list[Any]]:
         for part in parts:
-            take(take_emitted())
+            flush()
             yield from (values for key, values in load(part) if rank(key) == place)
 
     if not ordering.built.manifest.boxed:

@@ -6,6 +6,7 @@ layout. So no pair can misfit in a way that would run the mapper twice.
 
 import marshal
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import chain
 from operator import itemgetter
@@ -87,6 +88,10 @@ class Ledger:
             self._file = self._file or SpillFile()
             start = self._file.append(page.data)
             self._pages.append((page._replace(data=b""), start, start + size))
+
+    def extend(self, pages: Iterable[Page]) -> None:
+        for page in pages:
+            self.add(page)
 
     @property
     def forms(self) -> tuple[tuple[Form, Form], ...]:

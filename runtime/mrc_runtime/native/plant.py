@@ -14,7 +14,9 @@ class Plant:
     def __init__(self, crew: Crew, built: Built) -> None:
         self.crew, self.run, self.budget, self.built = crew, crew.run, crew.budget, built
         self.workers = crew.budget.workers
-        self._pool = Pool()
+        self._pool = Pool(
+            not crew.is_tiny, min(self.budget.memory // 16 // Pool.SLAB, 16 * self.workers)
+        )
 
     def workspace(self, kind: type[W], task: str) -> W:
         return kind(self.built, task, self._pool, self.budget)

@@ -135,9 +135,7 @@ def _start(parent: int) -> None:
         os._exit(1)
     if random := sys.modules.get("numpy.random"):
         random.seed()  # as `random` does by itself, or all workers would draw the same numbers
-    # A task makes many pairs and few cycles, and a collection would copy the parent's pages.
-    gc.freeze()
-    gc.set_threshold(100_000)
+    gc.freeze()  # or a collection would copy the parent's pages
 
 
 def _watch(parent: int) -> None:

@@ -24,7 +24,8 @@ def load_reducer(built: Built, with_replay: bool) -> None:
     """Compile the stage's modules now, so that a fault shows before any key has run."""
     name, stage = _task_of(built), built.manifest.reducer
     compiled = stage is not None and stage.compiled
-    modules = ["sort", *["merge"] * (name == "finish"), *[name, f"{name}_output"] * compiled]
+    modules = ["sort", *["merge"] * (name == "finish"), *[f"{name}_output"] * compiled]
+    modules += [name] * (compiled and not built.manifest.passes_on)
     for module in modules + ["parcels", "export"] * (with_replay or not compiled):
         built.entries(module)
 
@@ -55,7 +56,10 @@ def reduce_pile(plant: Plant, pile: Pile) -> None:
                 pairs = pairs._replace(stop=pairs.start + size)
         if workspace:
             workspace.drain = take_native
-            reduce_compiled(plant, ordering, workspace, name, pairs, take, tally)
+            if built.manifest.passes_on:
+                workspace.copy(pairs, ordering.width)
+            else:
+                reduce_compiled(plant, ordering, workspace, name, pairs, take, tally)
             take_native(workspace.cut())
         else:
             reduce_interpreted(plant, ordering, name, pairs, take, tally)

@@ -17,9 +17,15 @@ from mrc_runtime.program.tally import Tally
 from mrc_runtime.tasks.built import Built, Fault
 from mrc_runtime.tasks.run import Run
 
+_ALLOCATIONS = 200_000
+
 
 def run_native(run: Run) -> None:
     with ExitStack() as cleanup:
+        # Pairs are many and cycles few: collecting as often as usual would double CPython's time.
+        if 0 < (usual := gc.get_threshold())[0] < _ALLOCATIONS:
+            cleanup.callback(gc.set_threshold, *usual)
+            gc.set_threshold(_ALLOCATIONS)
         crew = Crew(run, cleanup)
         wholes = (source.whole() for source in run.sources)
         begun = HeadStart(run.hook("mapper_setup"), [], [s for s in wholes if s.start < s.stop])

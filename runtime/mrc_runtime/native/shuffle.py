@@ -9,9 +9,9 @@ from mrc_runtime.tasks.bridge import Segment
 from mrc_runtime.tasks.buffers import Buffer
 from mrc_runtime.timeline import Timeline
 
-RANGE_BYTES = 384 << 10
+RANGE_BYTES = 768 << 10
 _MOST_RANGES = 1024
-_PIECE_BYTES = 1 << 20
+_PIECE_BYTES = 2 << 20
 _SAMPLES_FOR_A_RANGE = 16
 
 
@@ -22,7 +22,9 @@ class Shuffle:
         self, ordering: Ordering, segments: list[Segment], sorters: list[Sorter], timeline: Timeline
     ) -> None:
         self._entries, self._width = ordering.entries("sort"), ordering.width
-        step = max(_PIECE_BYTES // self._width, 1) * self._width
+        # No more than this, so that a worker's scratch for it stays in memory.
+        largest = max(ordering.budget.working // 2, 32 << 10)
+        step = max(min(_PIECE_BYTES, largest) // self._width, 1) * self._width
         self._pieces = [
             segment._replace(start=Ptr(start), stop=Ptr(min(start + step, segment.stop)))
             for segment in segments
@@ -30,7 +32,8 @@ class Shuffle:
         ]
         self._size = sum(piece.size for piece in self._pieces)
         # Few pairs may still be much work for the reducer, so every worker gets a few ranges.
-        wanted = max(sum(s.weight for s in segments) // RANGE_BYTES, 4 * (len(sorters) - 1))
+        weight = sum(segment.weight for segment in segments)
+        wanted = max(weight // min(RANGE_BYTES, largest), 4 * (len(sorters) - 1))
         wanted = min(wanted, _MOST_RANGES) if ordering.has_key else 1
         splitters, count = self._splitters(sorters[0], wanted)
         self.count = count + 1

@@ -1,29 +1,26 @@
 """The sinks that gather pairs for the reducer: a pile of them all, or the tables of a fold."""
 
-import os
-from array import array
+import threading
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from mrc_runtime.jit.language import Ptr
-from mrc_runtime.kernels.task import Task
 from mrc_runtime.native.crew import Work, pass_on
 from mrc_runtime.native.ordering import Ordering
 from mrc_runtime.native.pile import Pile
 from mrc_runtime.native.plant import Plant
 from mrc_runtime.native.table import FoldingWorkspace
-from mrc_runtime.native.threads import in_order
+from mrc_runtime.native.threads import in_order, in_turn
 from mrc_runtime.native.workspace import Workspace
 from mrc_runtime.program.calls import Pair
 from mrc_runtime.program.tally import Tally
 from mrc_runtime.tasks.bridge import Segment
-from mrc_runtime.tasks.buffers import Scratch
 
 # Emits the pairs of one item into the workspace that it was made for.
 Feed = Callable[[Any, Tally], None]
 
 SHARED_FOLD_BYTES = 8 << 20  # of input, from which an ordered fold is worth several tables
-_BATCH_BYTES = 4 << 20
+_MOST_TABLES = 8  # each reads all pairs
 
 
 class Outgrown(Exception):
@@ -39,18 +36,21 @@ class Appending:
         self._pile = Pile(plant.run, ordering, plant.budget.gathered, plant.workers)
 
     def gather(self, work: Work, task: str, feed_for: Callable[[Workspace], Feed]) -> None:
-        def worker() -> Callable[[Any, Tally], Any]:
-            workspace, prepare = self.plant.workspace(Workspace, task), self._preparer()
-            workspace.drain = lambda segments: pass_on(prepare(segments))
-            feed = feed_for(workspace)
+        def worker(number: int) -> Callable[[Any, Tally], list[Segment]]:
+            def drain(segments: list[Segment]) -> None:
+                pass_on(segments)
+                self._catch_up(number)
 
-            def run(item: Any, tally: Tally) -> Any:
+            def run(item: Any, tally: Tally) -> list[Segment]:
+                self._catch_up(number)
                 feed(item, tally)
-                return prepare(workspace.cut())
+                return workspace.cut()
 
+            workspace = self.plant.workspace(Workspace, task)
+            workspace.drain, feed = drain, feed_for(workspace)
             return run
 
-        workers = [worker() for _ in range(self.plant.workers)]
+        workers = [*map(worker, range(self.plant.workers))]
         self.plant.crew.each(work, workers, lambda run, item, tally: run(item, tally), self._add)
 
     def accept(self, pairs: list[Pair]) -> None:
@@ -58,67 +58,58 @@ class Appending:
         if pairs:
             workspace = self.plant.workspace(Workspace, "accept")
             workspace.accept(pairs)
-            self._add(self._preparer()(workspace.cut()))
+            self._add(workspace.cut())
 
     def finish(self) -> Pile:
         return self._pile
 
-    def _preparer(self) -> Callable[[list[Segment]], Any]:
-        return list
+    def _add(self, segments: list[Segment]) -> None:
+        """In input order, from one thread at a time."""
+        self._pile.add(segments)
 
-    def _add(self, prepared: Any) -> None:
-        self._pile.add(prepared)
+    def _catch_up(self, worker: int) -> None:
+        """What a worker does between two items."""
 
 
 class OrderedFolding(Appending):
-    """Each key belongs to one table, which folds its pairs in input order."""
+    """Each key belongs to one table, which picks its pairs out of all, in input order."""
 
     def __init__(self, plant: Plant, size: int) -> None:
         super().__init__(plant)
         shared = size >= SHARED_FOLD_BYTES and not plant.built.manifest.dense_slots
-        count = plant.workers if shared else 1
+        count = min(plant.workers, _MOST_TABLES) if shared else 1
         self._tables = [plant.workspace(FoldingWorkspace, "accept") for _ in range(count)]
         for table in self._tables:
             table.limit, table.overflow = plant.budget.gathered // count, self._give_up
-        self._waiting: list[list[Segment]] = []  # each has a part for each table
-        self._weight, self._seed = 0, int.from_bytes(os.urandom(7))
+            table.task.seed = self._tables[0].task.seed
+        self._queues = [(deque[Segment](), threading.Lock()) for _ in range(count)]
 
     def _give_up(self, table: FoldingWorkspace) -> None:
         raise Outgrown
 
-    def _preparer(self) -> Callable[[list[Segment]], Any]:
-        task, scratch, count = Task.new(), Scratch(self.plant.budget.buffer), len(self._tables)
-        task.seed, ends = self._seed, array("q", [0] * (count + 1))
+    def _add(self, segments: list[Segment]) -> None:
+        if len(self._tables) > 1:
+            for queue, _ in self._queues:
+                queue.extend(segments)
+        else:
+            for segment in segments:
+                self._tables[0].fold(segment)
 
-        def scatter(whole: Segment) -> list[Segment]:
-            if count == 1:
-                return [whole]
-            room, (start, stop, owners, heap) = scratch.of(whole.size).start, whole
-            entry = self.plant.built.entries("scatter").scatter
-            entry(task, start, stop, count, room, ends.buffer_info()[0])
-            spans = zip([0, *ends], ends[:count])
-            return [Segment(start + a, Ptr(start + b), owners, heap // count) for a, b in spans]
+    def _catch_up(self, worker: int) -> None:
+        """A table stays in its own worker's cache, unless it falls behind."""
+        for number, (queue, _) in enumerate(self._queues):
+            if number == worker or len(queue) > 2 * self.plant.workers:
+                self._fold_queue(number)
 
-        return lambda segments: [*map(scatter, segments)]
-
-    def _add(self, prepared: list[list[Segment]]) -> None:
-        self._waiting += prepared
-        self._weight += sum(part.weight for parts in prepared for part in parts)
-        if len(self._tables) == 1 or self._weight > min(_BATCH_BYTES, self.plant.budget.working):
-            self._fold_waiting()
-
-    def _fold_waiting(self) -> None:
-        waiting, self._waiting, self._weight = self._waiting, [], 0
-
-        def fold(_: object, number: int) -> None:
-            for parts in waiting:
-                self._tables[number].fold(parts[number])
-
-        if waiting:
-            in_order(self._tables, range(len(self._tables)), fold, lambda _: None)
+    def _fold_queue(self, number: int) -> None:
+        queue, lock = self._queues[number]
+        with lock:
+            while queue:
+                self._tables[number].fold_share(queue.popleft(), number, len(self._queues))
 
     def finish(self) -> Pile:
-        self._fold_waiting()
+        if waiting := [number for number, (queue, _) in enumerate(self._queues) if queue]:
+            in_order(waiting, waiting, lambda _, number: self._fold_queue(number), lambda _: None)
         return _with_rows(self._pile, self._tables)
 
 
@@ -154,8 +145,9 @@ class Folding(Appending):
 
 def _with_rows(pile: Pile, tables: list[FoldingWorkspace]) -> Pile:
     rows: list[Segment] = []
+    runner = in_order if any(table.is_large for table in tables) else in_turn
     if tables:
-        in_order(tables, tables, lambda _, table: table.rows(), rows.append)
+        runner(tables, tables, lambda _, table: table.rows(), rows.append)
     tables.clear()
     pile.add(rows)
     return pile

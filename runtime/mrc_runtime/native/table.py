@@ -34,6 +34,10 @@ class FoldingWorkspace(Workspace):
         task.table, task.table_mask = self._table.start, slots - 1
         task.table_room = self._capacity - keys
 
+    @property
+    def is_large(self) -> bool:
+        return self._slots * self._width > 1 << 20
+
     def fold_staged(self) -> None:
         while True:
             try:
@@ -47,6 +51,17 @@ class FoldingWorkspace(Workspace):
         task = self.task
         task.unfolded, task.pairs = segment.start, segment.stop
         self.fold_staged()
+
+    def fold_share(self, segment: Segment, share: int, shares: int) -> None:
+        """Fold those of the pairs whose keys hash to this share."""
+        task, entry = self.task, self.built.entries("fold_share").fold_share
+        task.input, task.input_end = segment.start, segment.stop
+        while True:
+            try:
+                entry(task, share, shares)
+                return
+            except Full:
+                self._grow()
 
     def make_room(self) -> None:
         staged = self.task.pairs != self.task.pairs_start

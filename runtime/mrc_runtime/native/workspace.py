@@ -1,5 +1,6 @@
 """One thread's memory for one compiled task: its arena, its counters, and what it emits."""
 
+import ctypes
 import os
 from collections.abc import Callable
 
@@ -87,6 +88,16 @@ class Workspace:
             self._pairs = self._new_pairs()
         if short[1] or not any(short):
             self._heap = self._new_heap()
+
+    def copy(self, pairs: Segment, width: int) -> None:
+        """Emit pairs that are in the right layout already, and have no heap."""
+        task, start = self.task, pairs.start
+        while start < pairs.stop:
+            size = min(pairs.stop - start, (task.pairs_end - task.pairs) // width * width)
+            ctypes.memmove(task.pairs, start, size)
+            task.pairs, start = task.pairs + size, start + size
+            if start < pairs.stop:
+                self.make_room()
 
     def accept(self, pairs: list[Pair]) -> None:
         """Emit pairs that CPython made. Raises `Misfit`."""

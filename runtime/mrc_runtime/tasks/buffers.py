@@ -68,7 +68,8 @@ class Pool:
 
     SLAB = 2 * _HUGE_PAGE - PADDING
 
-    def __init__(self) -> None:
+    def __init__(self, huge: bool = True, most: int = 8) -> None:
+        self._huge, self.most = huge, most
         self.free: list[Buffer] = []
 
     def take(self, size: int, make: Callable[[int], Buffer] = Buffer) -> "Slab":
@@ -76,7 +77,7 @@ class Pool:
         with suppress(IndexError):
             if size == self.SLAB:
                 return Slab(self.free.pop(), self)
-        return Slab(make(size) if size > self.SLAB else Buffer(size), self)
+        return Slab(make(size) if size > self.SLAB else Buffer(size, self._huge), self)
 
 
 class Slab:
@@ -84,5 +85,5 @@ class Slab:
         self.buffer, self._pool = buffer, pool
 
     def __del__(self) -> None:
-        if self.buffer.size == Pool.SLAB and len(self._pool.free) < 8:
+        if self.buffer.size == Pool.SLAB and len(self._pool.free) < self._pool.most:
             self._pool.free.append(self.buffer)

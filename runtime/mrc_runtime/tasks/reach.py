@@ -156,7 +156,8 @@ class Walk:
         elif issubclass(kind, (set, frozenset)):  # whose order changes from process to process
             yield from self._of_items(sorted(value, key=repr))
         elif issubclass(kind, (int, float, str, bytes, bytearray, range, slice)):
-            self._note(next(b for b in kind.__mro__ if b.__module__ == "builtins").__repr__(value))
+            base: Any = next(each for each in kind.__mro__ if each.__module__ == "builtins")
+            self._note(base.__repr__(value))
         elif kind is re.Pattern:
             yield from (value.pattern, value.flags)
         elif kind is re.Match:
