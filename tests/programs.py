@@ -55,7 +55,7 @@ _EXPRESSIONS = {
         ; sorted(s)
         ; list(<items>)[:6]; sorted(<items>)[:6]
         ; sorted(<list>, key=lambda k: <key>, reverse=bool(i))
-        ; [<number>] * (<int> % 3); (<list> if <test> else <list>); grid[<index>]; [*<items>][:5]
+        ; ([<number>] * (<int> % 3)); (<list> if <test> else <list>); grid[<index>]; [*<items>][:5]
         ; [k + <number> for k in <items> if <test>][:6]; list(d.values())""",
     "items": "<list>; <list>; range(<int> % 4); (a, b); range(3) | <lazy>; (<number>, <int>)",
     "lazy": """iter(xs); reversed(ys); upto(<int> % 4); (k for k in (a, b))

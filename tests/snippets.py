@@ -7,7 +7,7 @@ import numpy as np
 from differential import agree
 
 IMPORTS = """
-import bisect, functools, heapq, itertools, operator, statistics
+import bisect, functools, heapq, itertools, json, operator, statistics
 from collections import Counter, defaultdict, namedtuple
 """
 LINES = [

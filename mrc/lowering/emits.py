@@ -1,6 +1,7 @@
 """Emits, `yield`, and the other calls that mrc gives to programs."""
 
 import ast
+from functools import lru_cache
 
 from mrc.lowering import operations, order
 from mrc.lowering.body import Body, Reach
@@ -9,6 +10,7 @@ from mrc.lowering.convert import coerce, const, held, parts_of
 from mrc.lowering.dynamic import likely_scalars
 from mrc.lowering.expressions import plain, unpack
 from mrc.lowering.flow import dispatch
+from mrc.lowering.library.iterators import Cursor
 from mrc.lowering.loops import each
 from mrc.lowering.refusal import Refusal
 from mrc.lowering.registry import function, syntax
@@ -118,6 +120,7 @@ def _give(body: Body, value: Value) -> None:
         body.yields.append(body.end(value))
 
 
+@lru_cache(maxsize=4096)  # a node names the containers made at it, in every pass
 def _with_tuples(node: ast.expr) -> ast.expr:
     """In JSON a list and a tuple are alike, and a tuple keeps the type of each item."""
     if not isinstance(node, (ast.List, ast.Tuple)) or ast.Starred in map(type, node.elts):
@@ -146,6 +149,8 @@ def emit_yielded(body: Body, pair: Value) -> None:
 
 def emit_returned(body: Body, value: Value) -> Value:
     """What a mapper or reducer returns counts only if it is a generator."""
+    if isinstance(value.type, Cursor):
+        raise Refusal("M105", "an iterator that was used already is returned")
     if isinstance(value.type, Generator) and not isinstance(value.type, LazyList):
         if not value.type.is_users or body.on_assign or body.origin.yields:
             raise Refusal("M105", "an iterator is returned")

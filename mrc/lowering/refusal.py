@@ -1,5 +1,7 @@
 """The two ways in which lowering stops early."""
 
+import re
+
 from mrc.diagnostics import Span
 
 
@@ -11,6 +13,7 @@ class Refusal(Exception):
     """
 
     def __init__(self, code: str, reason: str) -> None:
+        reason = re.sub(r"\ba (?=[aeio])", "an ", reason)  # before the name of a type
         super().__init__(reason)
         self.code, self.reason = code, reason
         self.span: Span | None = None  # of the innermost of the user's code, once that is known

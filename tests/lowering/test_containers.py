@@ -131,6 +131,8 @@ for w in set(words):
         ("t = 0\nfor n in set(sizes):\n    t += 0.1 * n\nemit(t)", ""),
         ("xs = []\nfor n in set(sizes):\n    xs.append(n)\nemit(xs)", ""),
         ("for n in set(sizes):\n    under_one_key(n)", GROUPED),
+        ("emit(len(sorted([list(set(sizes)), list({9, 2})])[0]))", ""),
+        ("emit(json.dumps(list(set(sizes))))", ""),
         ("emit([n for n in set(sizes)])", ""),
         ("emit(next(iter({1, *sizes})))", ""),
         ("emit({n: 1 for n in set(sizes)})", ""),

@@ -78,6 +78,7 @@ except StopIteration:
         "for x in (y + b for y in record):\n    b += 1\n    emit(x)",
         "xs = [a, b]\ng = (x for x in xs)\nemit(next(g))\nxs[1] = 0\nemit(next(g))",
         "emit(list(zip(*[{1: a, 0: b}])))",
+        "g = ((x, 1) for x in record)\nnext(g)\nreturn g",
         "g = itertools.count(a)\nemit(next(g), next(g))",
     ],
 )

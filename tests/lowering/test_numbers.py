@@ -44,6 +44,7 @@ EXPRESSIONS = {
     ],
     "unified types": [
         lambda a, x: (max(a, x), min(x, a), True if a else 2, sum(x for _ in range(a % 2))),
+        lambda a: (abs(-0.5 if a else a), -(1.5 if a else True), round(2.5 if a else 1, 1)),
     ],
     "booleans": [lambda a: (~int(a > 1), -(a > 1), abs(a > 1), isinstance(a > 1, int))],
     "missing errors": [

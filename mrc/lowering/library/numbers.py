@@ -106,7 +106,7 @@ def _invert(body: Body, value: Value) -> Value:
     return Value(Int(~bounds(value)[1], ~bounds(value)[0]), f"(~{value.code})")
 
 
-@method(NUMBERS, "__abs__")
+@method(NUMBERS, "__abs__", pure=True)
 def _absolute(body: Body, value: Value) -> Value:
     if not is_integer(value):
         return Value(FLOAT, f"abs({value.code})")

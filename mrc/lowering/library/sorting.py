@@ -14,6 +14,7 @@ from mrc.lowering.lattice import sites_in
 from mrc.lowering.library import lists
 from mrc.lowering.library.integers import signed
 from mrc.lowering.library.sequences import at
+from mrc.lowering.library.tuples import require_ordered
 from mrc.lowering.refusal import Refusal
 from mrc.lowering.registry import function, method
 from mrc.lowering.types import NONE, Bag, Generator, List, Tuple
@@ -40,6 +41,7 @@ def _sort(body: Body, items: Value, key: Value, reverse: Value) -> Value:
     kind = lists.site_of(items)
     item, listed = kind.members[0], items._replace(type=List(kind))
     keyed = keyed and isinstance(item, Tuple)
+    require_ordered(item.items[0] if keyed and isinstance(item, Tuple) else item)
     body.call(NONE, list_sorting.list_sort, item.form, str(keyed), listed, backwards)
     if is_bag and (keyed or not order.is_exact(item)):
         body.call(NONE, list_sorting.require_no_ties, item.form, str(keyed), listed)

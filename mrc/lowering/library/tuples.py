@@ -13,7 +13,18 @@ from mrc.lowering.library.lists import collect
 from mrc.lowering.library.sequences import indexable
 from mrc.lowering.refusal import Refusal
 from mrc.lowering.registry import method
-from mrc.lowering.types import BOOL, INT, Bag, Const, LongTuple, Sequence, Table, Tuple, storable
+from mrc.lowering.types import (
+    BOOL,
+    INT,
+    Bag,
+    Const,
+    LongTuple,
+    Sequence,
+    Table,
+    Tuple,
+    Type,
+    storable,
+)
 from mrc_runtime.kernels import comparing, loops
 
 _LONGEST = 64
@@ -64,15 +75,21 @@ def _short(parts: list[Value]) -> Value:
     return tuple_of(parts)
 
 
+def require_ordered(type_: Type) -> None:
+    """The kernels compare by position, which means nothing for a set or what came from one."""
+    for part in types_in(storable(type_)):
+        if isinstance(part, (Table, Bag)):
+            raise Refusal("M103", f"comparing values that hold a {part} is not compiled")
+
+
 @method(Tuple, "__compare__")
 def compare_items(body: Body, left: Value, right: Value, how: Value) -> Value:
     """Two tuples, or two lists."""
     symbol = operations.constant_of(how.type)
     if not isinstance(right.type, (Tuple, Sequence)):
         right = operations.builtin(body, list, right)
-    for part in types_in((storable(left.type), storable(right.type))):
-        if isinstance(part, (Table, Bag)):
-            raise Refusal("M103", f"comparing sequences that hold a {part} is not compiled")
+    require_ordered(left.type)
+    require_ordered(right.type)
     sides = left.type.form, left.code, right.type.form, right.code
     if symbol not in ("==", "!="):
         return Value(BOOL, f"({body.call(INT, comparing.order, *sides).code} {symbol} 0)")
