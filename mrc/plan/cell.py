@@ -30,7 +30,9 @@ class CellPlan:
 
     @property
     def may_fold(self) -> bool:
-        return self.design.folding and self.design.implicit_partitioning
+        """A table's rows are written as they lie, unhashed, to a pool."""
+        design = self.design
+        return design.folding and design.implicit_partitioning and design.preallocation
 
     @property
     def finishes(self) -> bool:

@@ -8,6 +8,7 @@ from mrc_runtime.cell.designs.streams import SLACK
 from mrc_runtime.cell.kernels.carriage import Carriage
 from mrc_runtime.cell.machine.memory import QUADWORD
 from mrc_runtime.formats.shapes import Shape
+from mrc_runtime.formats.source import SECTION_BYTES
 from mrc_runtime.kernels.forms import WORD, Layout
 from mrc_runtime.kernels.totals import Folding
 
@@ -98,7 +99,8 @@ def plan_sort(
 
 def input_buffer(shape: Shape | None, data_bytes: int) -> tuple[int, int]:
     """The window in which a chunk's records start, and the bytes that the chunk may have."""
-    window = 1 << (data_bytes // 12).bit_length() - 1
+    # A power of two, and never so large that a chunk could cross from one section to the next.
+    window = min(1 << (data_bytes // 12).bit_length() - 1, SECTION_BYTES)
     if shape is None:  # sorted pairs
         return 0, data_bytes // 3
     if not shape.stride:  # text, whose last record may end anywhere

@@ -1,7 +1,9 @@
 import pytest
 
+from mrc_runtime.cell.designs.choices import set_up
 from mrc_runtime.cell.machine.profile import built_in_names, load_profile, read_constants
 from mrc_runtime.errors import UsageError
+from mrc_runtime.settings import Settings
 
 
 def test_the_built_in_machines():
@@ -49,3 +51,20 @@ def test_a_wrong_file_is_explained(tmp_path, text, complaint):
 def test_an_unknown_name_lists_the_known():
     with pytest.raises(UsageError, match="built in are cell, powerxcell8i, ps3"):
         load_profile("ps4")
+
+
+@pytest.mark.parametrize(
+    ("change", "need"),
+    [
+        ("spe.store_bytes = 81920", "bytes of local store"),
+        ("chip.line_bytes = 256", "lines of"),
+        ("spe.code_bytes = 1000", "whole lines"),
+        ("spe.tags = 8", "18 tags"),
+        ("spe.dma_bytes = 64", "a DMA list"),
+    ],
+)
+def test_a_machine_that_cannot_run_the_tasks_is_explained(tmp_path, change, need):
+    path = tmp_path / "mine.toml"
+    path.write_text(f'base = "ps3"\n{change}\n')
+    with pytest.raises(UsageError, match=f"the tasks need .*{need}"):
+        set_up(Settings(machine=str(path)))

@@ -57,12 +57,7 @@ def techniques(design: Design) -> list[str]:
 
 def set_up(settings: Settings) -> Setup:
     profile = load_profile(settings.machine)
-    if profile.spe.store_bytes - profile.spe.code_bytes < LEAST_DATA_BYTES:
-        raise UsageError(
-            f"{settings.machine}: a local store needs {LEAST_DATA_BYTES} bytes besides its code"
-        )
-    if profile.spe.tags < 32 or profile.spe.list_elements < 3:
-        raise UsageError(f"{settings.machine}: the tasks need 32 tags and lists of 3 elements")
+    _check_needs(profile, settings.machine)
     if settings.design not in DESIGNS:
         raise UsageError(f"design must be one of {', '.join(DESIGNS)}, not {settings.design!r}")
     design = DESIGNS[settings.design]
@@ -80,6 +75,26 @@ def set_up(settings: Settings) -> Setup:
             "partitions is for the reference design, or for one without implicit-partitioning"
         )
     return Setup(profile, spes, design, partitions)
+
+
+def _check_needs(profile: Profile, name: str) -> None:
+    spe, line = profile.spe, profile.chip.line_bytes
+    needs = {
+        f"{LEAST_DATA_BYTES} bytes of local store besides spe.code_bytes": (
+            spe.store_bytes - spe.code_bytes >= LEAST_DATA_BYTES
+        ),
+        "lines of 16, 32, 64 or 128 bytes": line in (16, 32, 64, 128),
+        "spe.store_bytes and spe.code_bytes in whole lines": (
+            spe.store_bytes % line == spe.code_bytes % line == 0
+        ),
+        "at least 18 tags": spe.tags >= 18,
+        "a DMA list that can fill a local store": (
+            (spe.list_elements - 2) * spe.dma_bytes >= spe.store_bytes
+        ),
+    }
+    for need, met in needs.items():
+        if not met:
+            raise UsageError(f"{name}: the tasks need {need}")
 
 
 def _count(name: str, given: int | None, default: int, most: int, where: str = "") -> int:
