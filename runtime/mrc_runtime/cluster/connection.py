@@ -17,8 +17,9 @@ from mrc_runtime.tasks.fingerprint import runtime_sources
 
 T = TypeVar("T")
 
+PYTHON = "{}.{}".format(*sys.version_info)
 CONNECT_SECONDS, SILENCE_SECONDS = 10, 20
-_CHECK_SECONDS, _CLOSE_SECONDS = 1, 2
+QUIET_SECONDS, _CLOSE_SECONDS = 10, 2
 
 _accepted: "WeakKeyDictionary[Any, set[str]]" = WeakKeyDictionary()  # workers, for each client
 
@@ -51,7 +52,7 @@ class Connection:
         if client.status != "running":
             raise UsageError(f"the Dask client is {client.status}")
         self.client: Any = client
-        self.address, self.is_lost = self.client.scheduler.address, False
+        self.address, self.is_lost = client.scheduler and client.scheduler.address, False
 
     def patiently(self, call: Callable[[], T]) -> T:
         """A call of the client, which may take any time for as long as the scheduler answers."""
@@ -64,8 +65,13 @@ class Connection:
                 answer.set_exception(error)
 
         threading.Thread(target=ask, daemon=True).start()
-        while not wait([answer], _CHECK_SECONDS).done:
-            self.threads()
+        deserted = 0
+        while not wait([answer], 1).done:
+            deserted = 0 if self.threads() else deserted + 1
+            if deserted == QUIET_SECONDS:
+                self.say_waiting(1)
+            with suppress(Exception):  # if the scheduler has gone, the next round says so
+                self.client.sync(self.client.run_on_scheduler, _wake, callback_timeout=1)
         try:
             return answer.result()
         except KilledWorker as error:
@@ -76,6 +82,9 @@ class Connection:
         except (CancelledError, OSError):
             self.threads()
             raise
+
+    def say_waiting(self, workers: int) -> None:
+        print(f"waiting for {workers} worker(s) to join {self.address}", file=sys.stderr)
 
     def threads(self) -> dict[str, int]:
         """Of each worker."""
@@ -91,13 +100,12 @@ class Connection:
         accepted = _accepted.setdefault(self.client, set())
         if not (new := [worker for worker in workers if worker not in accepted]):
             return
-        client, package = self.client, mrc_runtime.__name__
+        client, package = self.client, "mrc-compiler"
         found = self.patiently(lambda: client.get_versions(packages=[package]))
-        python = "{}.{}".format(*sys.version_info)
         members = {f"the worker {worker}": each for worker, each in found["workers"].items()}
         for who, versions in ({"the scheduler": found["scheduler"]} | members).items():
             theirs = ".".join(versions["packages"]["python"].split(".")[:2])
-            _insist(who, f"Python {theirs}", f"Python {python}")
+            _insist(who, f"Python {theirs}", f"Python {PYTHON}")
             version = versions["packages"].get(package)
             _insist(
                 who, f"mrc {version}" if version else "no mrc", f"mrc {mrc_runtime.__version__}"
@@ -107,6 +115,13 @@ class Connection:
             ours = f"mrc build {runtime_sources()}"
             _insist(f"the worker {worker}", f"mrc build {build}", ours)
         accepted.update(new)
+
+
+def _wake(dask_scheduler: Any) -> None:
+    """After a time without workers, Dask holds back tasks that merely wish for one that is gone."""
+    ours = (task for task in dask_scheduler.unrunnable if str(task.key).startswith("mrc_"))
+    if dask_scheduler.running:
+        dask_scheduler.transitions({task.key: "processing" for task in ours}, "mrc-wake")
 
 
 def _insist(who: str, theirs: str, ours: str) -> None:

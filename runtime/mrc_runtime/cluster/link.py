@@ -8,12 +8,14 @@ from contextlib import ExitStack, suppress
 from contextvars import ContextVar
 from functools import cached_property
 from itertools import count, zip_longest
+from time import sleep
 from typing import Any, NamedTuple
+from weakref import WeakSet
 
-from distributed.comm import get_address_host
+from distributed.comm.addressing import get_address_host
 
 from mrc_runtime.cluster import shipping, worker
-from mrc_runtime.cluster.connection import Connection, connect
+from mrc_runtime.cluster.connection import QUIET_SECONDS, Connection, connect
 from mrc_runtime.cluster.local import LOOPBACK
 from mrc_runtime.cluster.worker import Result
 from mrc_runtime.settings import Settings
@@ -22,7 +24,6 @@ from mrc_runtime.tasks import pickling
 Future = Any  # of a `Result`
 
 _AHEAD = 4  # tasks for each thread, beyond the one whose report is due
-_QUIET_SECONDS = 5
 
 current: "ContextVar[Link]" = ContextVar("link")
 
@@ -44,6 +45,7 @@ class Link:
         self._token, self._numbers, self._turns = os.urandom(6).hex(), count(), count()
         self._environment, self._named = dict(os.environ), dict[str, Any]()
         self._shipment: Future = None
+        self._started: WeakSet[Future] = WeakSet()
         self.figures: Counter[str] = Counter()
 
     @cached_property
@@ -73,15 +75,12 @@ class Link:
             self.settings = self.settings._replace(workers=None)
 
     def _wait_for(self, wanted: int) -> dict[str, int]:
-        from time import sleep
-
         demand = self.connection.client.submit(int, pure=False)  # for a cluster that adapts
         for tenths in count():
             if len(threads := self.connection.threads()) >= wanted:
                 break
-            if tenths == 10 * _QUIET_SECONDS:
-                where = self.connection.address
-                print(f"waiting for {wanted} worker(s) to join {where}", file=sys.stderr)
+            if tenths == 10 * QUIET_SECONDS:
+                self.connection.say_waiting(wanted)
             sleep(0.1)
         del demand
         return threads
@@ -132,10 +131,16 @@ class Link:
         self.figures["tasks"] += 1
         key = f"mrc_{name.strip('_')}-{self._token}{next(self._numbers)}"
         try:
-            return self.connection.client.submit(*task, key=key, **options)
+            self._started.add(future := self.connection.client.submit(*task, key=key, **options))
         except Exception:
             self.connection.threads()
             raise
+        return future
+
+    def release(self) -> None:
+        """The frames of an exception would keep their tasks going, on a cluster that outlives us."""
+        for future in list(self._started):
+            future.release()
 
     def report_on(self, future: Future) -> Future:
         return self._submit("report", worker.report, future, priority=1)

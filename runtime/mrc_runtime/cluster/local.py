@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from mrc_runtime.errors import DataError
 
 LOOPBACK = "127.0.0.1"
+_END_SECONDS = 3
 
 
 @contextmanager
@@ -29,7 +30,13 @@ def local_cluster(workers: int) -> Iterator[Callable[[], str]]:
                 return str(line)
             raise DataError("the local Dask cluster did not start")
 
-        yield address
+        try:
+            yield address
+        finally:
+            with suppress(subprocess.TimeoutExpired):
+                process.communicate(timeout=_END_SECONDS)
+            if process.returncode is None:
+                os.killpg(process.pid, signal.SIGKILL)
 
 
 def _serve(workers: int) -> None:

@@ -61,13 +61,13 @@ class Packer:
         self._entries, self.task = entries, Task.new()
         self._room = Buffer(0)
 
-    def pack(self, start: Ptr, stop: Ptr, with_values: bool = True) -> Parcel:
+    def pack(self, start: Ptr, stop: Ptr) -> Parcel:
         if not self._entries:
             return Parcel(stop - start, string_at(start, stop - start))
         size = self._entries.weigh(self.task, start, stop, 1 << 62) + self.task.reserved_heap
         if size > self._room.size:
             self._room = Buffer(2 * size)
-        size = self._entries.pack(self.task, start, stop, self._room.start, with_values)
+        size = self._entries.pack(self.task, start, stop, self._room.start, True)
         return Parcel(stop - start, self._room.memory[:size])
 
     def unpack(self, parcels: Iterable[Parcel]) -> Segment:

@@ -132,8 +132,8 @@ class _Job:
             )
             return [*self._take("group", tasks)]
 
-        for choices in ({}, {"fold": False}) if forms and None not in forms else ():
-            seen = self.crew.build(seen=tuple(sorted(forms)), **choices)
+        for fold in (True, False) if forms and None not in forms else ():
+            seen = self.crew.build(seen=tuple(sorted(forms)), fold=fold)
             if not seen.manifest.boxed and not seen.manifest.ordered:
                 self.built = seen
                 with suppress(Misfit):
@@ -147,8 +147,7 @@ class _Job:
         if not manifest.mapper.compiled or (self.run.job.groups and manifest.boxed):
             largest = INTERPRETED_BYTES
         by_sections = combines and (manifest.boxed or manifest.combiner is not None)
-        keyed = manifest.keyed or stage is stages.map_alone
-        shares = self.inputs.shares(self.shipment, largest, keyed, by_sections)
+        shares = self.inputs.shares(self.shipment, largest, manifest.keyed, by_sections)
         return self._take("map", (self._start(stage, *each) for each in shares), self.inputs.size)
 
     def _reduce(self, mapped: list[Done]) -> None:
@@ -168,7 +167,9 @@ class _Job:
 
     def _code(self) -> Future:
         if (built := self.built) not in self._codes:
-            self._codes[built] = self.link.keep((built.manifest, dict(built.files)))
+            # No task sees all values, so none can tell that the combiner is needless.
+            manifest = built.manifest._replace(same_fold=False)
+            self._codes[built] = self.link.keep((manifest, dict(built.files)))
         return self._codes[built]
 
     def _start(

@@ -1,6 +1,7 @@
 """Sorted runs of parcels, and cutting them into ranges of keys. All of this runs on workers."""
 
 from bisect import bisect_left
+from ctypes import memmove
 from itertools import groupby
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from mrc_runtime.native.budget import Budget
 from mrc_runtime.native.ordering import Ordering, Sorter
 from mrc_runtime.native.pile import Pile
 from mrc_runtime.tasks.bridge import Segment
+from mrc_runtime.tasks.buffers import Buffer
 from mrc_runtime.tasks.built import Built
 from mrc_runtime.tasks.manifest import Manifest
 
@@ -40,7 +42,7 @@ class Cutter:
     def __init__(self, ordering: Ordering) -> None:
         self._ordering, self._width = ordering, ordering.width
         self._entries = ordering.entries("parcels")
-        self.packer = Packer(self._entries)
+        self.packer, self._probe = Packer(self._entries), Buffer(ordering.width)
 
     @classmethod
     def of(cls, code: Code) -> "Cutter":
@@ -57,8 +59,12 @@ class Cutter:
         return run
 
     def _keyed(self, start: Ptr, stop: Ptr) -> tuple[Parcel, Parcel]:
-        key = self.packer.pack(start, Ptr(start + self._width), with_values=False)
-        return key, self.packer.pack(start, stop)
+        return self._key_at(start), self.packer.pack(start, stop)
+
+    def _key_at(self, pair: Ptr) -> Parcel:
+        """A pair with zeros for its value, which may be large."""
+        memmove(self._probe.start, pair, self._ordering.built.manifest.widths["key"])
+        return self.packer.pack(self._probe.start, self._probe.end)
 
     def _before(self, pairs: Segment, cut: Cut) -> int:
         probe, task = self.packer.unpack([cut.key]), self.packer.task
@@ -90,7 +96,7 @@ class Cutter:
         """A key with a range's worth of the sample gets one to itself; the others share evenly."""
         pairs, width = self.packer.unpack(keys), self._width
         Sorter(self._ordering).sort(pairs.start, pairs.size, 0)
-        in_order = (self._keyed(Ptr(at), Ptr(at + width))[0] for at in range(*pairs[:2], width))
+        in_order = (self._key_at(Ptr(at)) for at in range(*pairs[:2], width))
         firsts = groupby(in_order, lambda key: self._before(pairs, Cut(key, False)))
         counted = [(alike[0], len(alike)) for alike in ([*each] for _, each in firsts)]
         share = len(keys) / ranges

@@ -33,5 +33,6 @@ def on_cluster(settings: Settings, output: Output, run: Callable[[Output], Outco
             delivery.finish()
         finally:
             delivery.abandon()
+            link.release()
         outcome.stats["cluster"] = dict(sorted(link.figures.items()))
         return outcome

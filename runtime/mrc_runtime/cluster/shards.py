@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from mrc_runtime.cluster.parcels import Contents, Packed
 from mrc_runtime.cluster.worker import loaded
+from mrc_runtime.formats.collected import Collected
 from mrc_runtime.formats.source import Source
 from mrc_runtime.jit.language import Ptr
 from mrc_runtime.pipeline.aggregates import Partial
@@ -58,7 +59,7 @@ def _blank(count: int, kind: Kind) -> Rows:
 
 class _Thread(threading.local):
     def __init__(self) -> None:
-        self.session = Session(Settings("dask", workers=1), None)  # type: ignore[arg-type]
+        self.session = Session(Settings("dask", workers=1), None, Collected())  # type: ignore[arg-type]
 
 
 _thread = _Thread()
@@ -129,8 +130,8 @@ def sweep_shard(
         bound = numpy.flatnonzero(sizes), sizes[sizes > 0]
     new[EMITTED] = [Packed.of(batch) for each in gathered for batch in each.batches]
     counters = Counter[str]()
-    for each in gathered:
-        counters.update(each.counters or {})
+    for section in gathered:
+        counters.update(section.counters or {})
     return Swept(
         [each.totals for each in gathered], counters, Contents.of(new[EMITTED]), bound
     ), new

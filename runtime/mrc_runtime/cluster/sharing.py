@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from distributed.comm import get_address_host
+from distributed.comm.addressing import get_address_host
 
 from mrc_runtime.cluster import reach
 from mrc_runtime.cluster.link import Link

@@ -32,6 +32,7 @@ def shuffle(link: Link, code: Future, mapped: list[Done], spread: bool) -> Itera
         Random(0).shuffle(weighted)  # or a regular stride could meet the same keys in every run
         keys = evenly(weighted, _SAMPLES_FOR_A_RANGE * ranges)
         (cuts,) = link.facts([link.start(choose_cuts, keys, ranges, inputs=[code])])
+    link.figures["ranges"] += len(cuts) + 1
     placed: list[Placed] = [(each.future, each.worker) for each in mapped if each.facts.size]
     return _exchange(link, code, placed, [None, *cuts, None]) if placed else iter(())
 

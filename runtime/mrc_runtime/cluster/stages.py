@@ -51,9 +51,8 @@ class _Part(Run):
 
 
 class _Alone(Crew):
-    def share(self) -> list[Any]:
+    def share(self) -> None:
         """The job's objects go by their names."""
-        return []
 
 
 def run_stage(stage: Stage, settings: Settings, given: Any, code: Code, *data: Any) -> Any:
