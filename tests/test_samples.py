@@ -11,6 +11,8 @@ INPUTS = {
     "distributed_sort": ["keys.npy"],
     "grep": ["access.log"],
     "log_bytes": ["access.log"],
+    "sales_mean": ["sales.csv"],
+    "event_tags": ["events.jsonl"],
     "bigrams": ["harbour.txt"],
     "inverted_index": ["harbour.txt", "tide.txt"],
     "join": ["customers.tsv", "orders.tsv"],

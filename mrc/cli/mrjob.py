@@ -45,7 +45,6 @@ def run_mrjob(path: str, arguments: list[str]) -> None:
     from mrc.library.compiled import compile
     from mrc_runtime.mrjob.script import Script
     from mrc_runtime.mrjob.surroundings import refuse_cluster
-    from mrc_runtime.program.driver import Pipeline
 
     command, sys.argv = sys.argv, [path, *arguments]
     try:
@@ -71,7 +70,7 @@ def run_mrjob(path: str, arguments: list[str]) -> None:
         options["output"] = [_part_in(common.output_dir, "output" in options)]
     elif common.cat_output is False:
         options.setdefault("output", [os.devnull])
-    program = program._replace(job=Pipeline(script.given(rest)))
+    program = program._replace(job=script.given(rest).as_pipeline())
     run.run(Call(path, common.args, options), program, quiet=common.quiet)
     if common.output_dir and common.cat_output:
         from shutil import copyfileobj

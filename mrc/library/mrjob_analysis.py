@@ -60,9 +60,9 @@ def jobs_of(script: Script) -> Iterator[Job]:
         source = (mapper or reducer).source  # type: ignore[union-attr]
         job = Job(
             first.function() if first else regrouping(source),
-            second and second.function(),
+            second.function() if second else None,
             input=_Earlier(job) if job else ProtocolLines(source),
-            mapper_finish=first and first.hook("final"),
-            reducer_finish=second and second.hook("final"),
+            mapper_finish=first.hook("final") if first else None,
+            reducer_finish=second.hook("final") if second else None,
         )
         yield job

@@ -126,6 +126,9 @@ def binary(body: Body, name: str, left: Value, right: Value, in_place: bool = Fa
     def of_members(left: Value, right: Value) -> Value:
         if folded := _fold(body, name, left, right):
             return folded
+        # So a total that starts as None does not stop a loop whose types are still settling.
+        if {left.type.python, right.type.python} in ({type(None), each} for each in _NUMBERS):
+            body.fail(TypeError)
         if in_place and method_of(left.type, f"__i{name}__"):
             return operations.invoke(body, left, f"__i{name}__", right)
         if in_place and issubclass(left.type.python, (list, set, dict)):

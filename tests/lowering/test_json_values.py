@@ -144,6 +144,19 @@ def test_a_handler_sees_the_exception_that_python_raises():
     assert [key for key, _ in seen.pairs] == [1, "malformed", "missing"]
 
 
+def test_scalars_are_keys_and_none_fails_as_in_python():
+    source = job(
+        "seen = {}",
+        "for tag in event['tags']:",
+        "    seen[tag] = seen.get(tag, 0) + 1",
+        "try:",
+        "    emit(len(seen), event.get('extra').get('y'))",
+        "except AttributeError:",
+        "    emit(len(seen), 'no extra')",
+    )
+    assert agree(source, [EVENTS[0], '{"tags": [1, 1.0, true, null]}']).pairs[1] == (2, "no extra")
+
+
 def test_dumps_of_native_values():
     source = job("emit(json.dumps((index, 'é\"', None, [index / 2, 1e100], index > 0)))")
     assert agree(source, ["0"]).pairs == [('[0, "\\u00e9\\"", null, [0.0, 1e+100], false]', None)]

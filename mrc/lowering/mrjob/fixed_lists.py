@@ -28,10 +28,6 @@ class FixedList(Type):
     def family(self) -> object:
         return self
 
-    @property
-    def is_static(self) -> bool:
-        return Tuple(self.items).is_static
-
     def __str__(self) -> str:
         return f"list[{', '.join(map(str, self.items))}]"
 

@@ -65,7 +65,7 @@ def _is_constant(type_: Type) -> bool:
 
 def decoded(body: Body, key: Value) -> Value:
     if isinstance(key.type, Const):
-        return const(json.loads(key.type.value))
+        return const(json.loads(key.type.value or "null"))  # of a mapper that never emits
     parsed = json_values.value_at(body, body.call(INT, parsing.parse, key))
     return _narrowed(body, parsed, key.type.outline if isinstance(key.type, Encoded) else JSON)
 

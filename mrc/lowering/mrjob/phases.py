@@ -132,10 +132,9 @@ def _give_pair(body: Body, kind: str, key: Value, value: Value) -> None:
 
 def _give_keyed(body: Body, kind: str, key: Value, value: Value) -> None:
     key, inference = keys.encoded(body, key), body.module.inference
-    # The site takes the new type of all keys in place of its old one, which a join would lose.
-    if inference.types.get(site := (*body.place(), 0)) != key.type:
-        inference.types[site] = key.type
-        inference.grew.append(site)
+    if inference.key != key.type:
+        inference.key = key.type
+        inference.grew.append(key.type)
     with body.apart("value"):
         value = frozen(body, value)
     emits.emit(body, key, value)

@@ -39,6 +39,8 @@ class Launched(BaseException):
 def standing_in() -> Iterator[list[Launched]]:
     """Inside, `import mrjob` gives `api`, whether mrjob is installed or not."""
     launches: list[Launched] = []
+    imported = [name for name in sys.modules if name.partition(".")[0] == "mrjob"]
+    set_aside = {name: sys.modules.pop(name) for name in imported}
     sys.meta_path.insert(0, finder := _StandIn())
     try:
         yield launches
@@ -46,6 +48,7 @@ def standing_in() -> Iterator[list[Launched]]:
         launches.append(launch)
     finally:
         sys.meta_path.remove(finder)
+        sys.modules.update(set_aside)
 
 
 def script_in(

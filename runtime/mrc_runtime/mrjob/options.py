@@ -100,7 +100,7 @@ def _spelled(actions: list[Action], value: Any) -> list[str]:
         return [f"{first.option_strings[-1]}={item}" for item in items]
     for action in actions:
         if str(action.const).lower() == str(value).lower():
-            return action.option_strings[-1:]
+            return [action.option_strings[-1]]
     if str(first.default).lower() != str(value).lower():
         raise UsageError(f"the option {first.dest!r} cannot be {value!r}")
     return []

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import Any
 
+from mrc_runtime.errors import UsageError
 from mrc_runtime.mrjob import surroundings
 from mrc_runtime.mrjob.reading import ProtocolLines
 from mrc_runtime.mrjob.script import Script
@@ -20,9 +21,8 @@ from mrc_runtime.mrjob.tasks import (
     tasks_of,
     without_idle_combiners,
 )
-from mrc_runtime.mrjob.wires import Wire
-from mrc_runtime.mrjob.writing import LineBatch
-from mrc_runtime.pipeline.jobs import run
+from mrc_runtime.mrjob.writing import LineOutput
+from mrc_runtime.pipeline.jobs import run_into
 from mrc_runtime.pipeline.pairs import Pairs
 from mrc_runtime.pipeline.session import current
 from mrc_runtime.program.calls import Collector, Function, Pair, emit
@@ -32,23 +32,18 @@ from mrc_runtime.program.job import Job
 _SMALL = 256 << 10
 
 
-class Lines(Pairs):
-    """The job's output."""
-
-    def __init__(self, parts: Sequence[Pairs], wire: Wire) -> None:
-        super().__init__()
-        self.stored = [LineBatch(batch, wire) for part in parts for batch in part.batches()]
-
-
-def run_steps(script: Script, inputs: Sequence[Any]) -> Lines:
+def run_steps(script: Script, inputs: Sequence[Any]) -> None:
+    if current("an mrjob program").checkpoint:  # it would not see options, nor what an init reads
+        raise UsageError("a checkpoint is for a pipeline with a `driver`, not for an mrjob program")
     with surroundings.of_job(script, inputs) as (script, files):
-        tasks = tasks_of(script)
-        return Lines(_Steps(script, files).run(tasks), tasks[-1].sink)
+        _Steps(script, files, tasks_of(script)).run()
 
 
 class _Steps:
-    def __init__(self, script: Script, files: list[Any]) -> None:
-        self.script, self.files, self.session = script, files, current("an mrjob program")
+    def __init__(self, script: Script, files: list[Any], tasks: list[Task]) -> None:
+        self.script, self.files, self.tasks = script, files, tasks
+        self.session = current("an mrjob program")
+        self.output = LineOutput(self.session.output, tasks[-1].sink)
 
     @cached_property
     def analyses(self) -> bool:
@@ -61,53 +56,62 @@ class _Steps:
         return settings.target != "python" and (settings.compile != "auto" or sum(sizes) >= _SMALL)
 
     def _ask(self, question: Callable[[Job], bool], job: Job) -> bool:
-        return self.session.step("analysis", partial(question, job))
+        return self.session.step("analysis", (), partial(question, job))
 
-    def run(self, tasks: list[Task]) -> list[Pairs]:
+    def run(self) -> None:
+        tasks, held = self.tasks, self.files
         if self.analyses:
             is_idle = partial(self._ask, self.session.compiler.has_idle_combiner)
             tasks = without_idle_combiners(self.script, tasks, is_idle)
-        held = self.files
         for mapper, reducer in paired(tasks):
             with surroundings.of_step(self.script, (mapper or reducer).step):  # type: ignore[union-attr]
                 held = self._map(mapper, reducer, held) if mapper else self._regroup(reducer, held)
-        return held
+        for batch in (batch for pairs in held for batch in pairs.batches()):
+            self.output.write(batch)
+
+    def _run(self, job: Job, inputs: list[Any], last: Task, writes: bool = True) -> Pairs:
+        """A job that ends with the last task writes the output itself, unless it is one of many."""
+        result, name = Pairs(), f"step {last.step + 1}"
+        output = self.output if writes and last.is_last else None
+        self.session.step(name, inputs, partial(run_into, result, name, job, inputs, {}, output))
+        return result
 
     def _regroup(self, reducer: Task | None, held: list[Pairs]) -> list[Pairs]:
         if reducer is None:
             return held
-        return [run(self._with_reducer(Job(regrouping(reducer.source)), reducer), *held)]
+        job = self._with_reducer(Job(regrouping(reducer.source)), reducer)
+        return [self._run(job, held, reducer)]
 
     def _map(self, mapper: Task, reducer: Task | None, inputs: list[Any]) -> list[Pairs]:
-        if mapper.step or (len(inputs) == 1 and not self._needs_each_file(mapper)):
+        def all_at_once(worker: Worker, started: Collector) -> list[Pairs]:
+            job = self._with_reducer(_mapping(worker, started), reducer)
+            return [self._run(job, inputs, reducer or mapper)]
+
+        asks_for_name = "input_file" in self.script.text.replace(".", "_")
+        worker = Worker(self.script, mapper)
+        may_share = not asks_for_name and not worker.hook("raw")
+        if mapper.step or (len(inputs) == 1 and may_share):
             with surroundings.of_input(None if mapper.step else inputs[0]):
-                worker = Worker(self.script, mapper)
                 worker = worker.keyed() if reducer else worker
-                job = self._mapping(worker, self._started(worker))
-                return [run(self._with_reducer(job, reducer), *inputs)]
+                return all_at_once(worker, self._started(worker))
         mapped: list[Pairs] = []
-        may_share = self.analyses and not self._needs_each_file(mapper)
         for file in inputs or [[]]:
             with surroundings.of_input(file):
-                worker = Worker(self.script, mapper)
+                worker = Worker(self.script, mapper) if mapped else worker
                 started = self._started(worker)
                 if may_share and not mapped and self._serves_all(worker, started):
-                    job = self._mapping(worker.keyed() if reducer else worker, started)
-                    return [run(self._with_reducer(job, reducer), *inputs)]
+                    return all_at_once(worker.keyed() if reducer else worker, started)
                 mapped.append(self._map_alone(worker, started, file))
         return self._regroup(reducer, mapped)
 
     def _serves_all(self, worker: Worker, started: Collector) -> bool:
-        shows = started.pairs or started.counters or worker.hook("final")
-        return not shows and self._ask(self.session.compiler.is_pure, Job(worker.function()))
-
-    def _needs_each_file(self, mapper: Task) -> bool:
-        asks = "input_file" in self.script.text.replace(".", "_")
-        return asks or bool(Worker(self.script, mapper).hook("raw"))
+        if started.pairs or started.counters or worker.hook("final") or not self.analyses:
+            return False
+        return self._ask(self.session.compiler.is_pure, Job(worker.function()))
 
     def _map_alone(self, worker: Worker, started: Collector, file: Any) -> Pairs:
         if not worker.hook("raw"):
-            return run(self._mapping(worker, started), file)
+            return self._run(_mapping(worker, started), [file], worker.task, writes=False)
         with surroundings.as_local_file(file) as (path, uri):
             parts = [worker.call("raw", path, uri), worker.call("final")]
         for part in parts:
@@ -122,14 +126,6 @@ class _Steps:
         self.session.tally.add(emitted.counters)
         return emitted
 
-    def _mapping(self, worker: Worker, started: Collector) -> Job:
-        return Job(
-            worker.function(),
-            input=ProtocolLines(worker.task.source),
-            mapper_setup=_emitting(started.pairs),
-            mapper_finish=worker.hook("final"),
-        )
-
     def _with_reducer(self, job: Job, reducer: Task | None) -> Job:
         if reducer:
             worker = Worker(self.script, reducer)
@@ -139,6 +135,15 @@ class _Steps:
             job.reducer, job.reducer_setup = worker.function(), init
             job.reducer_finish = worker.hook("final")
         return job
+
+
+def _mapping(worker: Worker, started: Collector) -> Job:
+    return Job(
+        worker.function(),
+        input=ProtocolLines(worker.task.source),
+        mapper_setup=_emitting(started.pairs),
+        mapper_finish=worker.hook("final"),
+    )
 
 
 def _emitting(pairs: list[Pair]) -> Function | None:

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from mrc_runtime.errors import MrcError, Place, ProgramError, blame
 from mrc_runtime.mrjob.api.job import OPTIONS_ONLY, Declared, MRJob
 from mrc_runtime.mrjob.options import CommandLine, Uploaded
-
-if TYPE_CHECKING:
-    from mrc_runtime.pipeline.session import Held
+from mrc_runtime.program.calls import Function
+from mrc_runtime.program.driver import Pipeline
 
 
 class Script(NamedTuple):
@@ -18,10 +17,13 @@ class Script(NamedTuple):
     text: str = ""  # the source of the program and of the modules beside it
     uploaded: bool = False
 
-    def __call__(self, *inputs: Any) -> "Held":
+    def __call__(self, *inputs: Any) -> None:
         from mrc_runtime.mrjob.running import run_steps
 
-        return run_steps(self, inputs)
+        run_steps(self, inputs)
+
+    def as_pipeline(self) -> Pipeline:
+        return Pipeline(cast(Function, self))
 
     def given(self, arguments: Sequence[str]) -> "Script":
         return self._replace(arguments=(*self.arguments, *arguments))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from mrc_runtime.errors import Place, ProgramError, blame
 from mrc_runtime.mrjob import phases
@@ -111,16 +111,16 @@ class Worker:
         role, method = self.task.role, self.step[self.task.role]
         if method is None:
             method = _defined(_IDENTITY_MAPPER if role == "mapper" else _IDENTITY_REDUCER)
-        elif not getattr(getattr(method, "__code__", None), "co_flags", 0) & _IS_GENERATOR:
+        elif _may_return_pairs(method):
             name = getattr(method, "__name__", "")
             name = name if name.isidentifier() else role
             method = _defined(_YIELDING.format(name=name), name, __method__=method)
-        return Adapted(method, self.phase)
+        return _adapted(method, self.phase)
 
     def hook(self, part: str) -> Function | None:
         """`part` is "init", "final" or "raw"."""
         method = self.step[f"{self.task.role}_{part}"]
-        return method and Adapted(method, self.phase._replace(takes=phases.NOTHING))
+        return _adapted(method, self.phase._replace(takes=phases.NOTHING)) if method else None
 
     def call(self, part: str, *arguments: str) -> Collector:
         """Run a hook now, outside any job."""
@@ -134,12 +134,31 @@ class Worker:
         return emitted
 
 
+def _may_return_pairs(method: Function) -> bool:
+    code = getattr(method, "__code__", None)
+    if code is None or code.co_flags & _IS_GENERATOR:
+        return code is None
+    from dis import get_instructions
+
+    for before, each in pairwise(get_instructions(code)):
+        gives_none = (before.opname, before.argval) == ("LOAD_CONST", None)
+        if each.opname == "RETURN_VALUE" and (each.is_jump_target or not gives_none):
+            return True
+        if each.opname == "RETURN_CONST" and each.argval is not None:
+            return True
+    return False
+
+
 def regrouping(source: Wire) -> Function:
     """The mapper that hands an earlier job's pairs to a combiner or a reducer."""
     identity = _defined(_IDENTITY_MAPPER)
     if source.kind != JSON:  # they are keyed lines already
         return identity
-    return Adapted(identity, Phase("mapper", phases.PAIR, source, phases.KEYED, source))
+    return _adapted(identity, Phase("mapper", phases.PAIR, source, phases.KEYED, source))
+
+
+def _adapted(function: Function, phase: Phase) -> Function:
+    return cast(Function, Adapted(function, phase))
 
 
 def _defined(source: str, name: str = "identity", **names: Any) -> Function:

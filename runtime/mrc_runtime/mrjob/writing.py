@@ -2,10 +2,24 @@
 
 from typing import Any
 
-from mrc_runtime.formats.batch import Batch, ListBatch
+from mrc_runtime.formats.batch import Batch, ListBatch, Output
 from mrc_runtime.mrjob.api.py2 import to_unicode
 from mrc_runtime.mrjob.wires import OTHER, Wire
 from mrc_runtime.program.calls import Pair
+
+
+class LineOutput(Output):
+    def __init__(self, output: Output, wire: Wire) -> None:
+        self._output, self._wire = output, wire
+
+    def prepare(self, batch: Batch) -> Any:
+        return self._output.prepare(LineBatch(batch, self._wire))
+
+    def append(self, prepared: Any) -> None:
+        self._output.append(prepared)
+
+    def clear(self) -> None:
+        self._output.clear()
 
 
 class LineBatch(Batch):

@@ -100,6 +100,7 @@ def run_into(
     if settings.compile == "auto" and history.seconds > WORTH_COMPILING:
         settings = settings._replace(compile="always")
     with session.clock.job(name):
+        session.team.disband()
         if any(isinstance(each, Held) for each in inputs):
             job = copy(job)
             job.input = Directed(job.input, settings.target)

@@ -11,6 +11,7 @@ from mrc_runtime.errors import MrcError, ProgramError, place_of
 from mrc_runtime.formats.batch import Batch, Output
 from mrc_runtime.native.budget import usable_cores
 from mrc_runtime.pipeline.clock import Clock
+from mrc_runtime.pipeline.team import Team
 from mrc_runtime.program.tally import Tally
 from mrc_runtime.settings import Settings
 from mrc_runtime.timeline import Timeline
@@ -33,6 +34,7 @@ class Session:
         others = tuple(name for name in settings.without if name not in FEATURES)
         self.settings, self.compiler = settings._replace(without=others), compiler
         self.workers = settings.workers or usable_cores()
+        self.team = Team(self.workers)
         self.clock, self.tally = Clock(settings.target == "cell"), Tally(settings.skip_bad)
         self.timeline = Timeline(simulated=settings.target == "cell")
         self.stats: dict[str, Any] = {}
@@ -49,6 +51,7 @@ class Session:
         try:
             yield
         finally:
+            self.team.disband()
             _current.reset(token)
 
     def step(

@@ -116,7 +116,7 @@ def load_source(source: str, path: str, given: Mapping[str, Any]) -> Program:
     files = tuple(str(sibling.__file__) for sibling in _siblings.modules())
     if script:
         text = "\n".join([source, *("".join(linecache.getlines(file)) for file in files)])
-        return Program(Pipeline(script._replace(text=text)), declared, path, source, files)
+        return Program(script._replace(text=text).as_pipeline(), declared, path, source, files)
     return Program(job_of(module), declared, path, source, files)
 
 
