@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from types import FunctionType
 from typing import TypeVar
 
 from mrc.analysis.facts import Effects, Facts
@@ -216,7 +217,8 @@ class Plan:
         if self.folding or self.pair.tails or not self.reducer.lowered:
             return False
         alike = output_layout(self.reducer.lowered)[:2] == self.pair[:2]
-        return alike and (self.facts.identity_reducer or self.job.reducer is None)
+        plain = isinstance(self.job.reducer, FunctionType)  # an adapter may do more
+        return alike and (self.job.reducer is None or (plain and self.facts.identity_reducer))
 
     @cached_property
     def cell(self) -> CellPlan | None:

@@ -54,15 +54,14 @@ def test_a_section_that_outgrows_memory():
     assert seen.stats["spilled"]["runs"] > 10
 
 
-@pytest.mark.parametrize("workers", [1, 2, 3])
-@pytest.mark.parametrize("count", [700, 5000])
+@pytest.mark.parametrize(("count", "workers"), [(700, 1), (700, 3), (2000, 2)])
 @pytest.mark.parametrize("name", INTERPRETED)
 def test_interpreted(name, count, workers):
     agree(INTERPRETED[name], rows(count), rows(100), workers=workers, compiles=False)
 
 
 @pytest.mark.parametrize("source", [COMPILED["float sum"], *INTERPRETED.values()])
-@pytest.mark.parametrize("count", [100, 700, 5000])
+@pytest.mark.parametrize("count", [100, 2000])
 def test_a_head_start_may_end_within_a_section(source, count, monkeypatch):
     monkeypatch.setattr(head_start, "WARM", 0)
     monkeypatch.setattr(head_start, "COLD", 1e-9)

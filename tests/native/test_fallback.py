@@ -70,10 +70,10 @@ ODD_PROGRAM = job(
     class Text(str): pass
     Point = namedtuple("Elsewhere", "x y")
     Colour = enum.IntEnum("Colour", "RED")
-    ODD, AS_KEY = mrc.param("odd", ""), mrc.param("as_key", False)
+    AS_KEY = mrc.param("as_key", False)
 
     def mapper(offset, line):
-        value = eval(ODD) if line == "odd" else int(line)
+        value = eval(line)
         emit(*((value, offset) if AS_KEY else (0, value)))
     """,
     TYPES,
@@ -82,14 +82,14 @@ ODD_PROGRAM = job(
 
 @pytest.mark.parametrize("odd", [*ODD, "bytearray(b'ab')", "frozenset([1])", "[{'a': b''}]"])
 def test_a_late_value_keeps_its_type(odd):
-    lines = [*map(str, range(-50, 50)), "odd"]
-    agree(ODD_PROGRAM, lines, workers=2, compiles=False, parameters={"odd": odd})
+    lines = [*map(str, range(-50, 50)), odd]
+    agree(ODD_PROGRAM, lines, workers=2, compiles=False)
 
 
 @pytest.mark.parametrize("odd", [*ODD, "[1]", "1j"])
 def test_a_late_key_finds_its_group(odd):
-    lines = ["odd", *map(str, range(-50, 50)), "odd", "1"]
-    parameters = {"odd": odd, "as_key": True}
+    lines = [odd, *map(str, range(-50, 50)), odd, "1"]
+    parameters = {"as_key": True}
     given = {"compiles": False, "parameters": parameters, "may_fail": odd == "[1]"}
     agree(ODD_PROGRAM, lines[1:], lines, workers=2, **given)
 
@@ -196,13 +196,12 @@ RAISING = job(
             self.lock = threading.Lock()
     def fail(error):
         raise error
-    HOW = mrc.param("how", "")
 
     def mapper(offset, line):
         mrc.count("records")
         emit(line, opaque(1))
-        if line == "bad":
-            eval(HOW)
+        if line != "good":
+            eval(line)
     """,
 )
 
@@ -221,17 +220,17 @@ RAISING = job(
     ],
 )
 def test_errors_keep_their_class_text_and_place(how, skip_bad):
-    lines = ["good"] * 50 + ["bad"] + ["good"] * 50 + ["bad"]
-    given = {"parameters": {"how": how}, "skip_bad": skip_bad, "compiles": False}
+    lines = ["good"] * 50 + [how] + ["good"] * 50 + [how]
+    given = {"skip_bad": skip_bad, "compiles": False}
     assert bool(agree(RAISING, lines, workers=3, may_fail=True, **given).failure) == (skip_bad < 2)
 
 
 def test_an_error_shows_the_line_of_the_program():
     compiled = mrc.compile(RAISING, target="native", compile="always", workers=2)
     with pytest.raises(ZeroDivisionError) as caught:
-        compiled.run(["good", "bad"], how="1 / 0")
+        compiled.run(["good", "1 / 0"])
     assert place_of(caught.value).role == "mapper"
-    assert "eval(HOW)" in "".join(traceback.format_exception(caught.value))
+    assert "eval(line)" in "".join(traceback.format_exception(caught.value))
 
 
 @pytest.mark.parametrize(

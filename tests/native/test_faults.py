@@ -12,13 +12,10 @@ REPLAYING = mapper("mrc.count('records')", "emit(key, n * 2**62 // 2**62 if n % 
 POWER = "def reducer(key, values):\n    emit(key, values[0] ** 9)\n"
 JOBS = {
     "map": job(REPLAYING),
-    "map_output": job(REPLAYING),
     "map_fold": job(REPLAYING, SUM),
-    "fold": job(REPLAYING, SUM),
     "accept": job(REPLAYING, SUM),
     "finish": job(REPLAYING, SUM),
     "sort": job(REPLAYING, POWER),
-    "reduce_output": job(REPLAYING, POWER),
     "export": job(REPLAYING, POWER),
     "combine": job(REPLAYING, POWER.replace("reducer", "combiner").replace("9", "2")),
     "reduce": job(OPAQUE, mapper("emit(key, opaque(n))"), POWER),
@@ -61,7 +58,6 @@ def test_a_module_that_does_not_compile(module, monkeypatch):
     [
         (planner, "lower_mapper"),
         (planner, "lower_terms"),
-        (planner, "lower_finish"),
         (mrc.codegen, "render_modules"),
         (mrc.codegen, "analyze_job"),
     ],

@@ -2,6 +2,7 @@
 
 import errno
 import os
+from itertools import cycle
 
 import pytest
 
@@ -9,7 +10,7 @@ from differential import observe
 from engine_jobs import LIST, OPAQUE, SUM, agree, job, mapper, rows
 from mrc_runtime.native import budget
 
-SMALL = 200_000
+SMALL = 100_000
 WALKING = """
     def reducer(key, values):
         emit(key, (len(values), values[0], sum(v * n for n, v in enumerate(values))))
@@ -25,6 +26,7 @@ AS_A_LIST = """
         emit(key, (values + [0])[-3:])
 """
 IN_CPYTHON = WALKING.replace("emit(key, value)", "emit(key, opaque(value))")
+IDENTITY = "def reducer(k, vs):\n    for v in vs:\n        emit(k, v)"
 HOT = "emit(key if n < 50 else 'k25', n)"
 
 COMPILED = {
@@ -33,14 +35,16 @@ COMPILED = {
     "bare keys": job(
         mapper("emit(n * 1000 + len(b))"), "def reducer(k, vs):\n    emit(k, len(vs))"
     ),
-    "table": job(mapper("emit((key, n), n)"), SUM),
+    "table": job(mapper("emit(n * 100 + len(b), n)"), SUM),
+    "table of long keys": job(mapper("emit(key if n < 99 else key[:16], n)"), SUM),
     "hot key": job(mapper(HOT), WALKING),
+    "passed on": job(mapper("emit(max(n, 500), x)"), IDENTITY),
     "only key": job(mapper("emit(None, n)"), WALKING),
 }
 INTERPRETED = {
     "hot key": job(OPAQUE, mapper(HOT), IN_CPYTHON),
     "hot key as a list": job(OPAQUE, mapper(HOT), AS_A_LIST),
-    "seen pairs": job(OPAQUE, mapper("emit((key, n), opaque(n))"), SUM),
+    "seen pairs": job(OPAQUE, mapper("emit(n * 100 + len(b), opaque(n))"), SUM),
     "boxed": job(mapper("emit(key, n * 2**62)"), SUM),
     "boxed hot key": job(OPAQUE, mapper("n *= 10**30", HOT), IN_CPYTHON),
     "keys that sort as one": job(
@@ -51,17 +55,15 @@ INTERPRETED = {
 }
 
 
-@pytest.mark.parametrize("workers", [1, 3])
-@pytest.mark.parametrize("name", COMPILED)
+@pytest.mark.parametrize(("name", "workers"), [*zip(COMPILED, cycle([3, 1, 2]))])
 def test_compiled(name, workers):
-    seen = agree(COMPILED[name], rows(30_000, 9000, True), workers=workers, memory=SMALL)
+    seen = agree(COMPILED[name], rows(16_000, 9000, True), workers=workers, memory=SMALL)
     assert seen.stats["spilled"]["runs"] > 1
 
 
-@pytest.mark.parametrize("workers", [1, 3])
-@pytest.mark.parametrize("name", INTERPRETED)
+@pytest.mark.parametrize(("name", "workers"), [*zip(INTERPRETED, cycle([3, 2, 1]))])
 def test_interpreted(name, workers):
-    data = rows(20_000, 5000, True)
+    data = rows(6000, 5000, True)
     seen = agree(INTERPRETED[name], data, workers=workers, memory=SMALL, compiles=False)
     assert seen.stats["spilled"]["runs"] > 1
 
@@ -69,16 +71,14 @@ def test_interpreted(name, workers):
 @pytest.mark.parametrize("value", ["x", "opaque(x)"])
 def test_an_ordered_fold_that_outgrows_memory_adds_in_input_order(value):
     source = job(OPAQUE * (value != "x"), mapper(f"emit(key, {value})"), SUM)
-    seen = agree(source, rows(30_000, 9000, True), workers=2, memory=SMALL, compiles=False)
+    seen = agree(source, rows(16_000, 9000, True), workers=2, memory=SMALL, compiles=False)
     assert seen.stats["spilled"]["runs"] > 1
 
 
-@pytest.mark.parametrize(
-    "reducer", ["", "def reducer(k, vs):\n    for v in vs:\n        emit(k, v)"]
-)
+@pytest.mark.parametrize("reducer", ["", IDENTITY])
 def test_one_record_or_key_emits_more_than_a_slab(reducer):
-    source = job(mapper("for i in range(n):\n    emit(key, i)"), reducer)
-    agree(source, ["b 3 0", "a 200000 0", "c 5 0", "a 2 0"], workers=2, memory=SMALL)
+    source = job(mapper("for i in range(n):\n    emit(key * 999, i)"), reducer)
+    agree(source, ["b 3 0", "a 5000 0", "c 5 0", "a 2 0"], workers=2, memory=SMALL)
 
 
 @pytest.mark.parametrize("call", ["pwrite", "posix_fallocate"])
@@ -86,7 +86,7 @@ def test_a_full_disk_is_a_clear_error(call, monkeypatch):
     def full(*arguments):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    inputs = [rows(30_000, 9000, True)]
+    inputs = [rows(16_000, 9000, True)]
     observe(COMPILED["hot key"], inputs, "native")
     monkeypatch.setattr(os, call, full, raising=False)
     kind, text, _ = observe(COMPILED["hot key"], inputs, "native", memory=SMALL).failure

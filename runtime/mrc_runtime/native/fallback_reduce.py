@@ -27,6 +27,8 @@ def reduce_ledger(crew: Crew, ledger: Ledger) -> None:
     plant, pile = _as_seen(crew, ledger) or _boxed(crew, ledger)
     load_reducer(plant.built, with_replay=True)
     crew.run.note_refusals(plant.built, "reducer")
+    if plant.built.manifest.boxed and crew.run.job.reducer and crew.run.settings.compile != "never":
+        crew.run.note("the reducer ran in CPython: the pairs have no native form [M108]")
     reduce_pile(plant, pile)
 
 

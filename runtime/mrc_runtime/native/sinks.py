@@ -15,6 +15,7 @@ from mrc_runtime.native.workspace import Workspace
 from mrc_runtime.program.calls import Pair
 from mrc_runtime.program.tally import Tally
 from mrc_runtime.tasks.bridge import Segment
+from mrc_runtime.tasks.buffers import Pool
 
 # Emits the pairs of one item into the workspace that it was made for.
 Feed = Callable[[Any, Tally], None]
@@ -77,12 +78,15 @@ class OrderedFolding(Appending):
     def __init__(self, plant: Plant, size: int) -> None:
         super().__init__(plant)
         shared = size >= SHARED_FOLD_BYTES and not plant.built.manifest.dense_slots
-        count = min(plant.workers, _MOST_TABLES) if shared else 1
+        # Where records must be parsed, half of the workers can fold all that the others map.
+        parsed = not all(source.shape.stride for source in plant.run.sources)
+        count = min(-(-plant.workers // (1 + parsed)), _MOST_TABLES) if shared else 1
         self._tables = [plant.workspace(FoldingWorkspace, "accept") for _ in range(count)]
         for table in self._tables:
             table.limit, table.overflow = plant.budget.gathered // count, self._give_up
             table.task.seed = self._tables[0].task.seed
         self._queues = [(deque[Segment](), threading.Lock()) for _ in range(count)]
+        self._backlog = min(8 * plant.workers, plant.budget.memory // 8 // Pool.SLAB)  # segments
 
     def _give_up(self, table: FoldingWorkspace) -> None:
         raise Outgrown
@@ -97,15 +101,15 @@ class OrderedFolding(Appending):
 
     def _catch_up(self, worker: int) -> None:
         """A table stays in its own worker's cache, unless it falls behind."""
-        for number, (queue, _) in enumerate(self._queues):
-            if number == worker or len(queue) > 2 * self.plant.workers:
-                self._fold_queue(number)
+        for number in range(len(self._queues)):
+            self._fold_queue(number, 0 if number == worker else self._backlog)
 
-    def _fold_queue(self, number: int) -> None:
+    def _fold_queue(self, number: int, left: int = 0) -> None:
         queue, lock = self._queues[number]
-        with lock:
-            while queue:
-                self._tables[number].fold_share(queue.popleft(), number, len(self._queues))
+        while len(queue) > left:
+            with lock:
+                if len(queue) > left:
+                    self._tables[number].fold_share(queue.popleft(), number, len(self._queues))
 
     def finish(self) -> Pile:
         if waiting := [number for number, (queue, _) in enumerate(self._queues) if queue]:
