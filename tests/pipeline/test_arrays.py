@@ -98,6 +98,28 @@ def driver():
     assert [x for x, _ in agree(source).pairs] == [1, 102, 204, 302]
 
 
+def test_neighbours_can_be_kept_counted_and_sorted():
+    source = """
+def start(e):
+    e.y, e.row = math.cos(e.index), range(40)
+
+def job(e):
+    near, best = sorted(e.neighbours, key=lambda other: abs(other.y - e.y))[:3], None
+    for other in [e, *near]:
+        if best is None or other.y > best.y:
+            best = other
+    before = e.row
+    e.row = [x + best.y for x in before]
+    e.y = len(e.neighbours) + before[3] + e.row[-1] + (type(e) is type(near[0]))
+
+def driver():
+    a = mrc.Array(100, partitions=mrc.grid(20), y=float, row=(float, 40))
+    a.map(start, job)
+    return a
+"""
+    assert len(agree(source).pairs) == 100
+
+
 def test_a_move_is_stable_and_comes_after_the_job():
     source = """
 def by_parity(e):

@@ -21,8 +21,9 @@ from mrc.lowering.origin import Origin
 from mrc.lowering.refusal import Refusal
 from mrc.lowering.registry import function, method
 from mrc.lowering.types import BOOL, FLOAT, INT, INT_MAX, LENGTH, NONE, Int, Object, Tuple, Type
-from mrc_runtime.kernels import aggregating, arrays
+from mrc_runtime.kernels import aggregating, arrays, forms
 from mrc_runtime.kernels.forms import Form
+from mrc_runtime.pipeline import plain
 from mrc_runtime.pipeline.aggregates import Aggregate
 from mrc_runtime.pipeline.compiler import ArrayRequest
 from mrc_runtime.pipeline.kinds import Kind
@@ -63,9 +64,25 @@ class Element(Type):
     """Held as its index, with the partition of a job's own element or the place of a neighbour."""
 
     is_own: bool
+    is_handle = True
+
+    @property
+    def python(self) -> type:  # type: ignore[override]
+        return plain.Own if self.is_own else plain.Element
+
+    @property
+    def form(self) -> Form:
+        return forms.tuple_of(forms.handle("index"), forms.handle("own" if self.is_own else "near"))
+
+    @property
+    def family(self) -> object:
+        return Element, self.is_own
 
     def __str__(self) -> str:
         return "element"
+
+
+method(Element, "__bool__")(lambda body, element: const(True))
 
 
 def _number_type(kind: Kind) -> Type:

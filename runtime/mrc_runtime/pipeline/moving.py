@@ -5,7 +5,6 @@ from functools import lru_cache
 from typing import Any
 
 from mrc_runtime.kernels.task import Task
-from mrc_runtime.pipeline.native import shared
 from mrc_runtime.pipeline.session import Session
 from mrc_runtime.pipeline.store import Store
 from mrc_runtime.pipeline.sweeping import WORD, address_of
@@ -44,8 +43,7 @@ def move(session: Session, store: Store, destinations: Buffer) -> None:
     partitions, wanted = store.partitions.number, destinations.start
     if entries.stay(task, wanted, address_of(store.starts), partitions):
         return session.streamed(destinations.size)
-    workers = range(session.workers)
-    count = min(_SHARES_FOR_A_WORKER * len(workers), store.length // partitions + 1)
+    count = min(_SHARES_FOR_A_WORKER * session.workers, store.length // partitions + 1)
     shares = [(n, store.length * n // count, store.length * (n + 1) // count) for n in range(count)]
     row = WORD * partitions
     counts, places = Buffer(row * count), Buffer(row * count)
@@ -54,7 +52,7 @@ def move(session: Session, store: Store, destinations: Buffer) -> None:
     def histogram(_: int, share: tuple[int, int, int]) -> None:
         entries.count(task, wanted, *share[1:], counts.start + row * share[0])
 
-    shared(workers, shares, histogram, seconds)
+    session.team.share(shares, histogram, seconds)
     store.starts = array("q", bytes(row + WORD))
     entries.place(task, counts.start, count, partitions, address_of(store.starts))
     for name, kind in store.kinds.items():
@@ -65,6 +63,6 @@ def move(session: Session, store: Store, destinations: Buffer) -> None:
             columns = old.start, new.start, kind.size  # noqa: B023
             entries.scatter(task, wanted, *share[1:], places.start + row * share[0], *columns)
 
-        shared(workers, shares, scatter, seconds * kind.size)
+        session.team.share(shares, scatter, seconds * kind.size)
         store.replace(name, new)
         session.streamed(2 * new.size + destinations.size)

@@ -1,46 +1,23 @@
 """A compiled pass on threads."""
 
 from collections.abc import Callable, Sequence
-from time import perf_counter
-from typing import Any, TypeVar
+from time import thread_time
 
 from mrc_runtime.errors import DataError
 from mrc_runtime.jit.language import SIGNALS, Full, Ptr
 from mrc_runtime.kernels.task import Task
-from mrc_runtime.native.threads import in_order
 from mrc_runtime.pipeline import sweeping
 from mrc_runtime.pipeline.compiler import BuiltPass
 from mrc_runtime.pipeline.plain import Draft, Gathered
 from mrc_runtime.pipeline.session import Session
 from mrc_runtime.pipeline.store import Section
 from mrc_runtime.pipeline.sweeping import BLOCK, STAGED, TOTALS, WORD
+from mrc_runtime.pipeline.team import WORTH_THREADS
 from mrc_runtime.tasks.bridge import ARENA, Segment
 from mrc_runtime.tasks.buffers import Buffer, Scratch, sparse
 
-T = TypeVar("T")
-R = TypeVar("R")
-
-_WORTH_THREADS = 3e-4  # seconds of work
 _SHARES_FOR_A_WORKER = 16
 _FIRST_ROOM, _MOST_ROOM = 1 << 20, 1 << 40
-
-
-def shared(
-    workers: Sequence[T], items: Sequence[Any], work: Callable[[T, Any], R], seconds: float
-) -> list[R]:
-    """`work` for each item, in order. `seconds` is a guess at how long they take together."""
-    if len(workers) == 1 or seconds < _WORTH_THREADS:
-        return [work(workers[0], item) for item in items]
-    shares = min(seconds / _WORTH_THREADS, _SHARES_FOR_A_WORKER * len(workers))
-    step = -(-len(items) // max(int(shares), len(workers))) or 1
-    results: list[R] = []
-    in_order(
-        workers,
-        [items[first : first + step] for first in range(0, len(items), step)],
-        lambda worker, share: [work(worker, item) for item in share],
-        results.extend,
-    )
-    return results
 
 
 class Sweeper:
@@ -49,7 +26,6 @@ class Sweeper:
     def __init__(self) -> None:
         self.task, self._arena, self._scratch = Task.new(), Scratch(sparse), Scratch()
         self._pairs = self._heap = Buffer(0)
-        self.seconds = 0.0
 
     def begin(
         self, built: BuiltPass, call: Callable[..., int], tables: Buffer | None, draft: Draft
@@ -67,13 +43,13 @@ class Sweeper:
         sweeping.counted(plan, task)  # which clears them
         self._addresses = table = sweeping.addresses(plan, draft)
         table[STAGED], table[TOTALS] = scratch.start, scratch.start + staged
-        task.input, self.seconds = Ptr(sweeping.address_of(table)), 0.0
+        task.input = Ptr(sweeping.address_of(table))
         if tables:
             call("load_captured", tables.start)
 
     def run(self, section: Section) -> Gathered | None:
         """None if CPython must run the section."""
-        task, plan, started = self.task, self._built.plan, perf_counter()
+        task, plan = self.task, self._built.plan
         while True:
             self._totals[:] = self._blank
             pairs, heap = task.pairs, task.heap
@@ -86,7 +62,6 @@ class Sweeper:
                 if not isinstance(signal, Full):
                     return None
                 self._make_room()
-        self.seconds += perf_counter() - started
         totals = sweeping.totals_in(plan, self._totals)
         segment = Segment(pairs, task.pairs, (self._pairs, self._heap))
         return Gathered(
@@ -109,7 +84,7 @@ def sweep(
     session: Session, built: BuiltPass, tables: bytes | None, draft: Draft
 ) -> list[Gathered | None]:
     sweepers = session.remembered(Sweeper, lambda: [Sweeper() for _ in range(session.workers)])
-    sweepers = sweepers[: 1 if built.seconds < _WORTH_THREADS else None]
+    sweepers = sweepers[: 1 if built.seconds < WORTH_THREADS else None]
     entries, loaded = built.entries("sweep", sweeping.UNROLLED), tables and Buffer.holding(tables)
     for each in sweepers:
         task = each.task
@@ -120,12 +95,18 @@ def sweep(
             draft,
         )
 
-    def traced(sweeper: Sweeper, section: Section) -> Gathered | None:
-        with session.timeline.span("map"):
-            return sweeper.run(section)
+    def run(worker: int, share: Sequence[Section]) -> tuple[list[Gathered | None], float]:
+        begun, used = session.timeline.now(), thread_time()
+        gathered = [*map(sweepers[worker].run, share)]
+        if session.settings.trace:
+            session.timeline.add(f"worker {worker}", "map", begun, session.timeline.now())
+        return gathered, thread_time() - used
 
-    work = traced if session.settings.trace else Sweeper.run
+    sections = draft.store.sections
+    count = min(built.seconds / WORTH_THREADS + 1, _SHARES_FOR_A_WORKER * len(sweepers))
+    step = -(-len(sections) // int(count)) or 1
+    shares = [sections[first : first + step] for first in range(0, len(sections), step)]
     with session.clock.part("map_reduce"):
-        gathered = shared(sweepers, draft.store.sections, work, built.seconds)
-    built.seconds = sum(each.seconds for each in sweepers)
-    return gathered
+        done = session.team.share(shares, run, built.seconds)
+    built.seconds = sum(seconds for _, seconds in done)
+    return [each for gathered, _ in done for each in gathered]
