@@ -1,5 +1,6 @@
 """Workers and schedulers that die, versions that differ, and the sockets of a local cluster."""
 
+import gzip
 import os
 import signal
 import socket
@@ -45,6 +46,19 @@ def test_a_killed_worker_changes_nothing(agree, client, tmp_path, monkeypatch, t
     client.wait_for_workers(2)
     with patched(client, f"mrc_runtime.cluster.{task}", dying(tmp_path / "killed", after=1)):
         assert agree(COUNTING, ROWS).stats["counters"] == {"rows": 4000}
+    assert (tmp_path / "killed").exists()
+
+
+def test_an_earlier_jobs_unpacked_input_can_be_read_again(agree, client, tmp_path):
+    (tmp_path / "rows.gz").write_bytes(gzip.compress(ROWS.read_bytes()))
+    source = """
+    def driver(path):
+        sizes = mrc.run(mrc.Job(lambda offset, line: emit(offset, len(line))), path)
+        return mrc.run(mrc.Job(lambda key, n: emit(n, key), lambda n, at: emit(n, max(at))), sizes)
+    """
+    client.wait_for_workers(2)
+    with patched(client, "mrc_runtime.cluster.stages:map_to_run", dying(tmp_path / "killed", 0)):
+        assert agree(source, tmp_path / "rows.gz").pairs
     assert (tmp_path / "killed").exists()
 
 

@@ -44,6 +44,20 @@ def test_compressed_files_and_python_values(agree, tmp_path):
     assert len(agree(ECHO.format("mrc.JsonLines()"), objects, compiles=False).pairs) == 99
 
 
+@pytest.mark.parametrize("is_shared", [True, False])
+def test_workers_unpack_archives_where_there_are_several(agree, request, tmp_path, is_shared):
+    if not is_shared:
+        request.getfixturevalue("far_away")
+    packed = gzip.compress(b"key 1 2\n" * 50000)
+    for name, content in {"a": packed, "b": gzip.compress(b""), "c": packed}.items():
+        (tmp_path / f"{name}.gz").write_bytes(content)
+    seen = agree(TOTALS, tmp_path)
+    assert seen.pairs == [("key", 100000)]
+    assert seen.stats["cluster"]["bytes_from_driver"] < 100000
+    (tmp_path / "c.gz").write_bytes(packed[:-9])
+    assert "c.gz is truncated" in agree(TOTALS, tmp_path).failure[1]
+
+
 def test_csv_rows_keep_their_line_breaks_and_their_numbers(agree):
     text = "a,b\n" + "".join(f'{n},"x\n""{n}"",\n"\n' for n in range(500))
     source = "job = mrc.Job(lambda index, row: emit(index, row['b']), input=mrc.Csv())"

@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy
 
-from mrc_runtime.cluster import shards
+from mrc_runtime.cluster import shards, shipping
 from mrc_runtime.cluster.boundaries import halo_of, plan_moves
 from mrc_runtime.cluster.held import RemoteBatch
 from mrc_runtime.cluster.inputs import extents_of
 from mrc_runtime.cluster.lineage import DEEPEST, Lineage, rooted
 from mrc_runtime.cluster.link import Future, current
-from mrc_runtime.cluster.reach import is_lasting
 from mrc_runtime.cluster.shards import Column, Rows, rows_of
 from mrc_runtime.cluster.sharing import readable
 from mrc_runtime.formats.batch import Batch
@@ -28,6 +27,7 @@ from mrc_runtime.pipeline.partitions import Partitions
 from mrc_runtime.pipeline.plain import Gathered
 from mrc_runtime.pipeline.session import Session
 from mrc_runtime.pipeline.store import Store, decoded
+from mrc_runtime.tasks import pickling
 from mrc_runtime.tasks.buffers import Buffer
 
 SHARD_BYTES = 128 << 20
@@ -37,7 +37,8 @@ class _Unread(Buffer):
     """A column that workers are to read."""
 
     def __init__(self, sources: Sequence[Source]) -> None:
-        self.sources, self.size = sources, sum(source.whole().stop for source in sources)
+        self.sources = pickling.loads(shipping.dumps(sources))  # which need no open file
+        self.size = sum(source.whole().stop for source in sources)
 
     def between(self, start: int, stop: int) -> list[tuple[Source, int, int]]:
         reads = []
@@ -51,7 +52,7 @@ class _Unread(Buffer):
 def read_by_workers(sources: Sequence[Source], workers: int) -> Buffer:
     found = [extents_of(source) for source in sources]
     extents = [extent for each in found for extent in each or ()]
-    shared = all(found) and all(map(is_lasting, extents)) and all(readable(current.get(), extents))
+    shared = all(found) and all(readable(current.get(), extents))
     return _Unread(sources) if shared else read_column(sources, workers)
 
 
@@ -110,6 +111,7 @@ class ClusterStore(Store):
     def fill(self, columns: dict[str, Buffer]) -> None:
         if isinstance(unread := columns.get("value"), _Unread):
             self._spread(unread)
+            self._link.finish([shard.future for shard in self._shards])  # before the files change
         else:
             super().fill(columns)
 

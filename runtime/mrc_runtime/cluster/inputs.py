@@ -1,9 +1,11 @@
 """Each map task's share of the input: byte ranges that it reads itself, wherever it can."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 from mrc_runtime.cluster import shipping
+from mrc_runtime.cluster.archives import Archive
 from mrc_runtime.cluster.held import RemotePairs
 from mrc_runtime.cluster.link import Future, Link
 from mrc_runtime.cluster.sharing import readable
@@ -32,7 +34,7 @@ class Share(NamedTuple):
     def size(self) -> int:
         return sum(stop - start for _, (start, stop, _), _ in self.pieces)
 
-    def splits(self, data: Sequence[Any]) -> list[Split]:
+    def splits(self, data: Sequence[Any], cleanup: ExitStack) -> list[Split]:
         """On the worker."""
         splits = []
         for source, bounds, parts in self.pieces:
@@ -40,8 +42,9 @@ class Share(NamedTuple):
                 source, data = source.opened(data[:parts]), data[parts:]
             elif isinstance(source, bytes):
                 source = tenancy.tenant.source(source)
-            splits.append(Split(source, *bounds))
-        return splits
+            is_packed = isinstance(source, Archive)
+            splits.append(source.unpacked(cleanup).whole() if is_packed else Split(source, *bounds))
+        return [split for split in splits if split.start < split.stop]
 
 
 def extents_of(holder: object) -> list[Extent] | None:
@@ -57,8 +60,17 @@ def extents_of(holder: object) -> list[Extent] | None:
 
 
 class Inputs:
-    def __init__(self, link: Link, sources: list[Source]) -> None:
-        self._link = link
+    def __init__(self, link: Link, sources: list[Source], largest: int) -> None:
+        """`largest` is the most input for one task."""
+        self._link, self._largest = link, largest
+        # An archive is one task's. Where that would leave workers idle or swamp one, it is cut.
+        are_many = sum(isinstance(source, Archive) for source in sources) >= len(link.slots)
+        sources = [
+            source.unpacked(link.cleanup)
+            if isinstance(source, Archive) and not (are_many and source.stored.size <= largest)
+            else source
+            for source in sources
+        ]
         self._wholes = [whole for whole in (s.whole() for s in sources) if whole.start < whole.stop]
         self.size = sum(whole.stop - whole.start for whole in self._wholes)
         files = {whole.source: extents_of(whole.source) for whole in self._wholes}
@@ -72,11 +84,11 @@ class Inputs:
         self.unseen = [s.name for s, found in files.items() if found and s not in self._pickled]
 
     def shares(
-        self, shipment: Future, largest: int, keyed: bool, by_sections: bool
+        self, shipment: Future, keyed: bool, by_sections: bool
     ) -> Iterator[tuple[Share, list[Future], str | None]]:
         """Each with the task's inputs, and the worker that has most of them."""
         threads = len(self._link.slots)
-        tasks = threads * max(-(-self.size // (largest * threads)), 2)
+        tasks = threads * max(-(-self.size // (self._largest * threads)), 2)
         size = max(-(-self.size // tasks), 16)
         size += -size % SECTION_BYTES if by_sections else 0
         share, inputs, home, room = Share([]), list[Future](), None, size

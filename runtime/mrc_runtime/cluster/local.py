@@ -65,6 +65,7 @@ def _start(workers: int, folder: str) -> str:
             "temporary-directory": folder,
             "distributed.scheduler.http.routes": [],
             "distributed.worker.http.routes": [],
+            "distributed.deploy.lost-worker-timeout": "1 day",  # or a slow restart loses a worker
             "distributed.worker.profile.enabled": False,
             "distributed.admin.system-monitor.gil.enabled": False,
             "logging.distributed": "critical",

@@ -3,13 +3,12 @@
 import errno
 import os
 import stat
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from hashlib import blake2b
 from typing import IO, NamedTuple
 
 from mrc_runtime.errors import DataError
-from mrc_runtime.formats.paths import is_url
 from mrc_runtime.formats.storage import Extent
 from mrc_runtime.formats.urls import UrlExtent
 
@@ -77,10 +76,15 @@ def can_read(extent: Extent) -> bool:
     return True
 
 
-def is_lasting(extent: Extent) -> bool:
-    """Whether it can still be read once the driver has closed it."""
-    path, _ = extent.location()
-    return is_url(path) or not path.startswith("/proc/")
+def keep_open(extents: Iterable[Extent], cleanup: ExitStack) -> None:
+    """A file without a name must outlast its job, whose tasks Dask may repeat later."""
+    copies: dict[int, int] = {}
+    for extent in set(extents):
+        if extent.location()[0].startswith("/proc/"):
+            if (descriptor := extent._descriptor) not in copies:
+                copies[descriptor] = os.dup(descriptor)
+                cleanup.callback(os.close, copies[descriptor])
+            extent._descriptor = copies[descriptor]
 
 
 class Outlet(NamedTuple):

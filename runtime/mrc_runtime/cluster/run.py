@@ -10,6 +10,7 @@ from copy import copy
 from typing import Any
 
 from mrc_runtime.cluster import stages
+from mrc_runtime.cluster.archives import Archive
 from mrc_runtime.cluster.held import RemoteBatch, RemotePairs
 from mrc_runtime.cluster.inputs import Inputs
 from mrc_runtime.cluster.lineage import Lineage
@@ -18,6 +19,7 @@ from mrc_runtime.cluster.shipping import Unshippable
 from mrc_runtime.cluster.shuffle import shuffle
 from mrc_runtime.cluster.stages import Report, Stage
 from mrc_runtime.formats.batch import ListBatch
+from mrc_runtime.formats.source import Source
 from mrc_runtime.jit.language import Misfit
 from mrc_runtime.native.crew import Crew
 from mrc_runtime.native.plant import Plant
@@ -37,9 +39,15 @@ def run_dask(run: Run) -> None:
         job = _Job(Crew(run, cleanup))
         if not (reason := job.why_not()):
             return job.run_all()
-    run.note(f"the job ran on this machine alone: {reason}")
-    run.sources = [s.fetched() if isinstance(s, RemotePairs) else s for s in run.sources]
-    run_native(run)
+        run.note(f"the job ran on this machine alone: {reason}")
+        run.sources = [_readable(source, cleanup) for source in run.sources]
+        run_native(run)
+
+
+def _readable(source: Source, cleanup: ExitStack) -> Source:
+    if isinstance(source, Archive):
+        return source.unpacked(cleanup)
+    return source.fetched() if isinstance(source, RemotePairs) else source
 
 
 class _Job:
@@ -80,9 +88,7 @@ class _Job:
         return None
 
     def run_all(self) -> None:
-        run, self.inputs = self.run, Inputs(self.link, self.run.sources)
-        for name in self.inputs.unseen[:1]:
-            run.note(f"the workers cannot read {name}, so this machine sent it to them")
+        run = self.run
         if not run.job.groups:
             self._write_hook("mapper_setup")
             self._write(self._map(stages.map_alone))
@@ -146,9 +152,12 @@ class _Job:
         largest = COMPILED_BYTES if manifest.sink == "append" else FOLDED_BYTES
         if not manifest.mapper.compiled or (self.run.job.groups and manifest.boxed):
             largest = INTERPRETED_BYTES
+        inputs = Inputs(self.link, self.run.sources, largest)
+        for name in inputs.unseen[:1]:
+            self.run.note(f"the workers cannot read {name}, so this machine sent it to them")
         by_sections = combines and (manifest.boxed or manifest.combiner is not None)
-        shares = self.inputs.shares(self.shipment, largest, manifest.keyed, by_sections)
-        return self._take("map", (self._start(stage, *each) for each in shares), self.inputs.size)
+        shares = inputs.shares(self.shipment, manifest.keyed, by_sections)
+        return self._take("map", (self._start(stage, *each) for each in shares), inputs.size)
 
     def _reduce(self, mapped: list[Done]) -> None:
         link, stage = self.link, self.built.manifest.reducer

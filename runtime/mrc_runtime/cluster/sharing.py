@@ -20,6 +20,7 @@ def _on_each_machine(link: Link, question: Callable[..., Any], subject: object) 
 
 
 def readable(link: Link, extents: Sequence[Extent]) -> list[bool]:
+    reach.keep_open(extents, link.cleanup)
     return [*map(all, zip(*_on_each_machine(link, _try_reading, extents)))] if extents else []
 
 

@@ -77,14 +77,16 @@ def run_stage(stage: Stage, settings: Settings, given: Any, code: Code, *data: A
 def map_to_run(plant: Plant, share: Share | list[Pair], *data: Any) -> tuple[Any, Runs]:
     """A compiled mapper over its share of the input, or else the pairs of a hook."""
     if isinstance(share, Share):
-        return _sorted(plant, map_to_pile(plant, share.splits(data), []))
+        return _sorted(plant, map_to_pile(plant, share.splits(data, plant.crew.cleanup), []))
     return _sorted(plant, map_to_pile(plant, [], share))
 
 
 def map_alone(plant: Plant, share: Share | list[Pair], *data: Any) -> tuple[Any, Any]:
     """To the output if the job does not group, and else to pages, with their forms."""
     if isinstance(share, Share):
-        ledger = map_in_part(plant.crew, plant.built, HeadStart([], [], share.splits(data)))
+        ledger = map_in_part(
+            plant.crew, plant.built, HeadStart([], [], share.splits(data, plant.crew.cleanup))
+        )
         if ledger is None:
             return _output(plant)
         pages = [ledger[number] for number in range(len(ledger))]

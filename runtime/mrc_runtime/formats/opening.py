@@ -33,7 +33,7 @@ class Opener:
 
         Only `signed` data cannot begin like an archive by chance; other data goes by its suffix.
         """
-        stored = self._in_place(name) if given is None else None
+        stored = self.in_place(name) if given is None else None
         if stored is not None:
             head, pieces = stored.read(0, SIGNATURE_BYTES), stored.pieces()
         else:
@@ -58,7 +58,7 @@ class Opener:
             stored = self.spool.keep(name, _transcoded(name, stored.pieces(), encoding))
         return stored if bom else stored.without_byte_order_mark()
 
-    def _in_place(self, path: str) -> Extent | None:
+    def in_place(self, path: str) -> Extent | None:
         if is_url(path):
             from mrc_runtime.formats.urls import UrlExtent
 
@@ -94,7 +94,9 @@ class FileFormat(Format):
             if paths := _paths_in(given):
                 for file in [file for path in paths for file in files_of(os.fsdecode(path))]:
                     stream = _standard_input() if file == STANDARD_INPUT else None
-                    sources.append(self.open_file("<stdin>" if stream else file, stream, opener))
+                    put_off = options.put_off(self, file, opener) if options.put_off else None
+                    named = "<stdin>" if stream else file
+                    sources.append(put_off or self.open_file(named, stream, opener))
             elif isinstance(given, (bytes, bytearray)):
                 sources.append(self.open_file(name, io.BytesIO(given), opener))
             elif isinstance(given, (io.RawIOBase, io.BufferedIOBase)):

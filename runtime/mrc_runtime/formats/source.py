@@ -1,7 +1,7 @@
 """What every input looks like once it is open, to every target."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import islice
 from reprlib import Repr
@@ -17,6 +17,7 @@ SECTION_BYTES = 4 << 20
 class ReadOptions(NamedTuple):
     encoding: str = "utf-8"
     columns: tuple[str, ...] = ()  # the columns that the mapper is known to read
+    put_off: "Callable[..., Source | None] | None" = None  # for a file that is opened later
 
 
 class Unreadable(NamedTuple):

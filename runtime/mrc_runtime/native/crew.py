@@ -57,7 +57,7 @@ def pass_on(part: Any) -> None:
 
 class Crew:
     def __init__(self, run: Run, cleanup: ExitStack) -> None:
-        self.run, self.budget, self._cleanup = run, Budget.of(run.settings), cleanup
+        self.run, self.budget, self.cleanup = run, Budget.of(run.settings), cleanup
         self.progress = Progress(run.settings.progress)
         cleanup.callback(self.progress.clear)
         self._files: list[Any] = []  # that the job has open
@@ -110,7 +110,7 @@ class Crew:
         from mrc_runtime.tasks.pickling import sharing
 
         unique = [*reached(self.run.job), *self.run.sources]
-        self._cleanup.enter_context(sharing(unique))
+        self.cleanup.enter_context(sharing(unique))
         self._files = [each for each in unique if isinstance(each, IOBase)]
 
     def each(

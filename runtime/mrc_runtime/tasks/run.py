@@ -120,6 +120,10 @@ def run_job(
     started = perf_counter()
     has_columns = job.input.likely_shapes()[0].kind == "csv"
     options = ReadOptions(settings.encoding, compiler.columns(job) if has_columns else ())
+    if settings.target == "dask":
+        from mrc_runtime.cluster.archives import as_archive
+
+        options = options._replace(put_off=as_archive)
     with ExitStack() as cleanup:
         run = Run(job, job.input.open(inputs, options, cleanup), settings, output, compiler)
         cleanup.enter_context(redirect_stdout(sys.stderr))
