@@ -13,7 +13,9 @@ def main() -> None:
     parser.add_argument(
         "--data", type=Path, default=Path("data/paper"), help="inputs are made here"
     )
-    folder = parser.parse_args().data
+    parser.add_argument("--rounds", type=int, default=3)
+    arguments = parser.parse_args()
+    folder = arguments.data
     compile_bytecode()
     small, large = (WORKLOADS[0].make_input(folder, scale) for scale in (1, 10))
     output = folder / "counts.tsv"
@@ -22,7 +24,7 @@ def main() -> None:
     for program in "samples/word_count.py", "samples/paper/word_count.py":
         run = [MRC, "run", ROOT / program, "--target", "cell", "-o", output]
         times = back_to_back(
-            {"peer": peer, "small": [*run, small], "large": [*run, large]}, rounds=3
+            {"peer": peer, "small": [*run, small], "large": [*run, large]}, arguments.rounds
         )
         ratios = times["small"] / times["peer"], times["large"] / times["small"]
         rows.append((program, *times.values(), *(f"{ratio:.1f}" for ratio in ratios)))
