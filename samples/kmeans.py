@@ -11,7 +11,10 @@ MEMBERS = mrc.Sum("members", int, bins=K)
 
 
 def squared_distance(point, centre):
-    return sum((a - b) * (a - b) for a, b in zip(point, centre))
+    total = 0.0
+    for a, b in zip(point, centre):
+        total += (a - b) * (a - b)
+    return total
 
 
 def join_nearest(point, centres, sums):

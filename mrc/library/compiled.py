@@ -15,6 +15,7 @@ from mrc_runtime.settings import COMPILE_MODES, TARGETS, Settings
 from mrc_runtime.tasks.run import Outcome, run_job
 
 if TYPE_CHECKING:
+    from mrc.library.pipelines import JobsCompiler
     from mrc.library.result import Result
 
 ProgramLike = str | os.PathLike[str] | ModuleType | Job | Program
@@ -27,6 +28,7 @@ class Compiled:
         self.settings = settings
         self._program, self._compiler = program, CachingCompiler()
         self._folder = None
+        self._for_drivers: JobsCompiler | None = None
         if isinstance(program, (str, os.PathLike)) and os.path.isdir(program):
             from mrc.library.building import BuildFolder
 
@@ -72,7 +74,8 @@ class Compiled:
         from mrc.library.pipelines import JobsCompiler
         from mrc_runtime.pipeline.run import run_pipeline
 
-        return run_pipeline(program, inputs, self.settings, output, JobsCompiler(self._compiler))
+        self._for_drivers = self._for_drivers or JobsCompiler(self._compiler)
+        return run_pipeline(program, inputs, self.settings, output, self._for_drivers)
 
     def load(self, parameters: Mapping[str, Any]) -> Program:
         if isinstance(self._program, Program):

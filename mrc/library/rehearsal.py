@@ -92,6 +92,7 @@ class Rehearsal(JobsCompiler):
         self.calls: dict[Any, list[Step]] = {}
         self.ending = ""  # why the driver did not finish, where that may hide jobs
         self._repeats, self._since = 0, 0.0
+        self._rest: list[str] = []
 
     def _saw(self, is_new: bool) -> None:
         self._repeats = 0 if is_new else self._repeats + 1
@@ -108,9 +109,11 @@ class Rehearsal(JobsCompiler):
     def passes(self, calls: list[Call], request: ArrayRequest) -> list[BuiltPass]:
         built, names = super().passes(calls, request), [call.name for call in calls]
         self._saw(tuple(names) not in self.calls)
-        if request.fuse:  # and so it is the driver's own call
+        # What follows a job in CPython, and a fused pass that failed, are planned a second time.
+        if request.fuse and names != self._rest:
             steps = [Step(names[each.plan.first : each.plan.last], each.plan) for each in built]
             self.calls.setdefault(tuple(names), steps)
+        self._rest = next((names[each.plan.last :] for each in built if each.plan.refusal), [])
         return built
 
     @property

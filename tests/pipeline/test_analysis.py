@@ -33,10 +33,12 @@ def passes_of(jobs):
         ("tell, tell", "its pairs must follow all those of tell"),
         ("feed, feed", "it and feed both feed total"),
         ("write, shout", "it runs in CPython"),
+        ("shout, write", "shout runs in CPython"),
     ],
 )
 def test_jobs_are_fused_unless_a_dependence_forbids_it(jobs, why):
     passes = passes_of(jobs)
+    assert [job for each in passes for job in each["jobs"]] == jobs.split(", ")
     assert len(passes) == 1 + bool(why)
     assert passes[-1]["why_apart"] == why
 

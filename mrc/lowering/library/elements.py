@@ -67,7 +67,7 @@ class Element(Type):
     is_handle = True
 
     @property
-    def python(self) -> type:  # type: ignore[override]
+    def python(self) -> type:
         return plain.Own if self.is_own else plain.Element
 
     @property

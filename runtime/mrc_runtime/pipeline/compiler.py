@@ -65,7 +65,7 @@ class BuiltPass(Modules):
     def __init__(self, plan: Pass, files: Mapping[str, bytes]) -> None:
         super().__init__(files)
         self.plan = plan
-        self.seconds = float("inf")  # that its sections took together, the last time
+        self.pace = 1.0  # the seconds that an element took, the last time
 
 
 class PipelineCompiler(Compiler, Protocol):

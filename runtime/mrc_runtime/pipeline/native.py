@@ -84,7 +84,8 @@ def sweep(
     session: Session, built: BuiltPass, tables: bytes | None, draft: Draft
 ) -> list[Gathered | None]:
     sweepers = session.remembered(Sweeper, lambda: [Sweeper() for _ in range(session.workers)])
-    sweepers = sweepers[: 1 if built.seconds < WORTH_THREADS else None]
+    expected = built.pace * draft.store.length
+    sweepers = sweepers[: 1 if expected < WORTH_THREADS else None]
     entries, loaded = built.entries("sweep", sweeping.UNROLLED), tables and Buffer.holding(tables)
     for each in sweepers:
         task = each.task
@@ -103,10 +104,11 @@ def sweep(
         return gathered, thread_time() - used
 
     sections = draft.store.sections
-    count = min(built.seconds / WORTH_THREADS + 1, _SHARES_FOR_A_WORKER * len(sweepers))
+    count = min(expected / WORTH_THREADS + 1, _SHARES_FOR_A_WORKER * len(sweepers))
     step = -(-len(sections) // int(count)) or 1
     shares = [sections[first : first + step] for first in range(0, len(sections), step)]
     with session.clock.part("map_reduce"):
-        done = session.team.share(shares, run, built.seconds)
-    built.seconds = sum(seconds for _, seconds in done)
+        done = session.team.share(shares, run, expected)
+    if done:
+        built.pace = sum(seconds for _, seconds in done) / draft.store.length
     return [each for gathered, _ in done for each in gathered]

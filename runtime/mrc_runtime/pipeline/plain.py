@@ -64,6 +64,10 @@ class Draft:
             self.moves().view(last * packing.size)[first * packing.size :] = staying
 
 
+def _no_field(store: Store, name: str) -> AttributeError:
+    return AttributeError(f"the element has no {name!r}; it has {', '.join(store.kinds)}")
+
+
 class Element:
     """One element, as it was before the job began. Its fields are its attributes."""
 
@@ -77,7 +81,7 @@ class Element:
     def __getattr__(self, name: str) -> Any:
         store: Store = self.__store
         if name not in store.kinds:
-            raise AttributeError(f"the element has no {name!r}; it has {', '.join(store.kinds)}")
+            raise _no_field(store, name)
         vars(self)[name] = value = store.values(name, self.__index, self.__index + 1)[0]
         return value
 
@@ -114,8 +118,9 @@ class Own(Element):
             kind, numbers = store.destination, [as_integer(value)]
             if not 0 <= numbers[0] < store.partitions.number:
                 raise IndexError(f"the partitions are 0 to {store.partitions.number - 1}: {value}")
+        elif name not in store.kinds:
+            raise _no_field(store, name)
         else:
-            getattr(self, name) if name not in store.kinds else None  # which raises
             kind, numbers = store.kinds[name], store.kinds[name].flat(value, name)
         try:
             packed = kind.packing.pack(*numbers)

@@ -53,6 +53,8 @@ def run_pipeline(
                 blame(error, Place("driver"))
             raise
     session.tally.add(emitted.counters)
+    if "simulated" not in session.stats:
+        session.streamed(0)  # so that the Cell has its figures, though no job ran
     return _outcome(session, perf_counter() - started)
 
 

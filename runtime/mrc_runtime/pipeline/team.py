@@ -1,4 +1,4 @@
-"""Threads that stay from one pass to the next, as a pass may be over sooner than a thread starts."""
+"""Threads that stay from one pass to the next, as a pass may end sooner than a thread starts."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -21,7 +21,7 @@ class Team:
         self._helpers: list[tuple[threading.Thread, SimpleQueue[_Round | None]]] = []
 
     def share(self, items: Sequence[T], work: Callable[[int, T], R], seconds: float) -> list[R]:
-        """`work(worker, item)` for each item. `seconds` is a guess at how long all take together."""
+        """`work(worker, item)` for each item. `seconds` is a guess at how long all take."""
         if self.size == 1 or len(items) <= 1 or seconds < WORTH_THREADS:
             return [work(0, item) for item in items]
         if seconds > _LONG:
