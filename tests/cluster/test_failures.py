@@ -144,7 +144,7 @@ def endless(tmp_path):
     """
     (tmp_path / "temporary").mkdir()
     brisk = "from mrc_runtime.cluster import connection; connection.SILENCE_SECONDS = 2"
-    command = [sys.executable, "-c", f"{brisk}; from mrc.cli import main; main()", "run"]
+    command = [sys.executable, "-c", f"{brisk}; from mrc.cli import main; raise SystemExit(main())", "run"]
     command += [program(source), ROWS, "--target", "dask", "--workers", "1", "-o", output]
     environment = os.environ | {"TMPDIR": str(tmp_path / "temporary")}
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as run:

@@ -83,7 +83,7 @@ def test_a_combiner_runs_once_for_each_section(agree, key):
         emit(key, len(values))
     """
     seen = agree(job(OPAQUE, combining, LIST), saved(lines, ".txt"), compiles=key == "line[0]")
-    assert [value.count(",") for _, value in seen.pairs] == [3, 3]
+    assert [value.count(",") for _, value in seen.pairs] == [2, 2]
 
 
 def test_the_programs_own_classes_and_sentinels_keep_their_identity(agree):

@@ -60,15 +60,18 @@ def run(name, target, **settings):
     return observe(SAMPLES / f"{name}.py", inputs, target, PARAMETERS.get(name), **settings)
 
 
-expected = cache(lambda name: run(name, "python"))
+@cache
+def expected(name):
+    run(name, "native")  # which fills the cache, or four workers would all compile the same
+    return run(name, "python")
 
 
 @pytest.mark.parametrize("name", INPUTS)
 def test_sample(name, workers, shrinking):
-    seen = run(name, "dask", client=shrinking)
+    plain, seen = expected(name), run(name, "dask", client=shrinking)
     assert seen.failure is None
-    assert seen.lines == expected(name).lines != b""
-    assert seen.stats["counters"] == expected(name).stats["counters"]
+    assert seen.lines == plain.lines != b""
+    assert seen.stats["counters"] == plain.stats["counters"]
     assert seen.stats["cluster"]["workers"] == workers
     assert seen.stats["records"]["compiled"] > 0
     assert not [note for note in seen.notes if "this machine" in note]

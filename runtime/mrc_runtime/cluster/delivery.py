@@ -52,7 +52,7 @@ class Delivery(Output):
                 shipment=link.shipment,
                 on=batch.worker,
             )
-            self._formatting.append((formatted, link.report_on(formatted), prepared))
+            self._formatting.append((formatted, link.reports_on(formatted)[0], prepared))
             self._place_all_but(link.window)
         else:
             for each in prepared.viewed(prepared.batch.fetch()):

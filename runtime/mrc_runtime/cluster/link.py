@@ -115,35 +115,49 @@ class Link:
 
         `on` is a wish. Left to itself, Dask would put all tasks where the shipment lies.
         """
-        payload = shipping.dumps(arguments)
-        self.figures["bytes_from_driver"] += len(payload)
-        return self._submit(
-            name or function.__name__,
-            *(worker.perform, function, payload, shipment, *inputs),
-            workers=[on or self.next_worker()],
-            allow_other_workers=True,
-        )
+        return self.start_each(function, [arguments], inputs, shipment, on, name)[0]
+
+    def start_each(
+        self,
+        function: Callable[..., tuple[Any, Any]],
+        calls: Sequence[tuple[Any, ...]],
+        inputs: Sequence[Future],
+        shipment: Future = None,
+        on: str | None = None,
+        name: str | None = None,
+    ) -> list[Future]:
+        """Tasks that differ only in their arguments. Together they cost the scheduler less."""
+        payloads = [*map(shipping.dumps, calls)]
+        self.figures["bytes_from_driver"] += sum(map(len, payloads))
+        tasks = [(function, payload, shipment, *inputs) for payload in payloads]
+        wish = {"workers": [on or self.next_worker()], "allow_other_workers": True}
+        return self._submit(name or function.__name__, worker.perform, tasks, **wish)
 
     def next_worker(self) -> str:
         return self.slots[next(self._turns) % len(self.slots)]
 
-    def _submit(self, name: str, *task: Any, **options: Any) -> Future:
-        self.figures["tasks"] += 1
-        key = f"mrc_{name.strip('_')}-{self._token}{next(self._numbers)}"
+    def _submit(self, name: str, call: Any, tasks: Sequence[Any], **options: Any) -> list[Future]:
+        self.figures["tasks"] += len(tasks)
+        keys = [f"mrc_{name.strip('_')}-{self._token}{next(self._numbers)}" for _ in tasks]
+        client = self.connection.client
         try:
-            self._started.add(future := self.connection.client.submit(*task, key=key, **options))
+            if len(tasks) > 1:
+                futures: list[Future] = client.map(call, *zip(*tasks), key=keys, **options)
+            else:  # `map` hashes all its arguments
+                futures = [client.submit(call, *tasks[0], key=keys[0], **options)]
         except Exception:
             self.connection.threads()
             raise
-        return future
+        self._started.update(futures)
+        return futures
 
     def release(self) -> None:
-        """The frames of an exception would keep their tasks going, on a cluster that outlives us."""
+        """Or the frames of an exception would keep tasks going, on a cluster that outlives us."""
         for future in list(self._started):
             future.release()
 
-    def report_on(self, future: Future) -> Future:
-        return self._submit("report", worker.report, future, priority=1)
+    def reports_on(self, *futures: Future) -> list[Future]:
+        return self._submit("report", worker.report, [*zip(futures)], priority=1) if futures else []
 
     def fetch(self, futures: Sequence[Future]) -> list[Result]:
         """With their data."""
@@ -163,7 +177,7 @@ class Link:
                 self.connection.patiently(lambda: [future.exception() for future in futures])
 
     def finish(self, futures: Sequence[Future]) -> list[Done]:
-        reports = self.fetch([self.report_on(future) for future in futures])
+        reports = self.fetch(self.reports_on(*futures))
         return [*map(_done, futures, reports)]
 
     def in_order(self, futures: Iterable[Future]) -> Iterator[Done]:
@@ -171,7 +185,7 @@ class Link:
         waiting, futures = deque[tuple[Future, Future]](), iter(futures)
         while True:
             while len(waiting) <= self.window and (future := next(futures, None)):
-                waiting.append((future, self.report_on(future)))
+                waiting.append((future, *self.reports_on(future)))
             if not waiting:
                 return
             due = [waiting.popleft()]

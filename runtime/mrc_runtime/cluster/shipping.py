@@ -5,6 +5,7 @@ So a worker has what a fork would have, and the program's top level runs only on
 
 import dis
 import io
+import marshal
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -54,6 +55,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return self._file.getvalue()
 
     def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, CodeType):  # cloudpickle would drop the name of its file
+            return marshal.loads, (marshal.dumps(value),)
         if isinstance(value, Extent) and (shared := SharedExtent.of(value)) is not value:
             return object.__new__, (SharedExtent,), vars(shared)
         if isinstance(value, ModuleType) and _is_own(value.__name__):

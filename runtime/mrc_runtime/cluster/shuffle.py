@@ -45,11 +45,12 @@ def _exchange(
         yield [future for future, _ in runs]
         return
     branches = min(ranges, FAN_OUT)
-    for first, last in pairwise(ranges * n // branches for n in range(branches + 1)):
-        parts: list[Placed] = [
-            (link.start(cut_out, edges[first], edges[last], inputs=[code, future], on=on), on)
-            for future, on in runs
-        ]
+    spans = [*pairwise(ranges * n // branches for n in range(branches + 1))]
+    bounds = [(edges[first], edges[last]) for first, last in spans]
+    pieces = [(link.start_each(cut_out, bounds, [code, future], on=on), on) for future, on in runs]
+    runs.clear()  # so that Dask can drop what has been cut, and then what has been reduced
+    for first, last in spans:
+        parts: list[Placed] = [(futures.pop(0), on) for futures, on in pieces]
         if last - first > 1:
             groups = (parts[at : at + branches] for at in range(0, len(parts), branches))
             parts = [_joined(link, group) for group in groups]
