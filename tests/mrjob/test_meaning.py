@@ -8,7 +8,6 @@ import pytest
 from differential import SAMPLES
 from mrjobs import agree, job, run
 
-BOTH = "native", "cell"
 COUNTING = """
     def mapper(self, _, line):
         yield line, 1
@@ -17,12 +16,10 @@ COUNTING = """
 """
 
 
-@pytest.mark.parametrize(
-    ("sample", "data"),
-    [("mrjob_word_count", "harbour.txt"), ("mrjob_heaviest_pages", "access.log")],
-)
-def test_samples(sample, data):
-    assert agree(SAMPLES / f"{sample}.py", SAMPLES / "data" / data, targets=BOTH)
+def test_samples():
+    data = SAMPLES / "data"
+    assert agree(SAMPLES / "mrjob_word_count.py", data / "harbour.txt", targets=("native", "cell"))
+    assert agree(SAMPLES / "mrjob_heaviest_pages.py", data / "access.log")
 
 
 def test_keys_are_ordered_by_their_encoding():
@@ -181,7 +178,7 @@ def test_text_protocols():
         def mapper(self, key, value):
             yield value, key
     """
-    assert agree(members, ["a\\n\tb\té", "c"], targets=BOTH) == "b\té\ta\\n\nc\n"
+    assert agree(members, ["a\\n\tb\té", "c"]) == "b\té\ta\\n\nc\n"
 
 
 @pytest.mark.parametrize("name", ["Pickle", "Repr"])
@@ -234,7 +231,7 @@ def test_a_method_may_return_its_pairs():
         def reducer(self, key, counts):
             return ((key, n) for n in [sum(counts)])
     """
-    assert agree(members, ["a b a", ""], targets=BOTH, compiles=False) == '"a"\t2\n"b"\t1\n'
+    assert agree(members, ["a b a", ""], compiles=False) == '"a"\t2\n"b"\t1\n'
 
 
 def test_state_that_is_only_read_is_compiled_in():
@@ -289,7 +286,7 @@ def test_init_and_final_run_once_for_each_task():
         def reducer_final(self):
             yield None, self.seen
     """
-    assert agree(members, ["a", "b"], b"", ["c"], targets=BOTH, compiles=False) == (
+    assert agree(members, ["a", "b"], b"", ["c"], compiles=False) == (
         'null\t["combined", 0, "init", 0, 0, 0, "lines", 2, 0, 1]\n'
     )
 

@@ -54,9 +54,10 @@ class CommandLine(ArgumentParser):
     def options_in(self, arguments: Sequence[str]) -> Namespace:
         options = self.parse_intermixed_args(arguments)
         for action in self.file_options if isinstance(self.given, Uploaded) else ():
-            paths = getattr(options, action.dest) or ""
-            names = uploaded_name(paths) if isinstance(paths, str) else [*map(uploaded_name, paths)]
-            setattr(options, action.dest, names or None)
+            if isinstance(paths := getattr(options, action.dest), str):
+                setattr(options, action.dest, uploaded_name(paths))
+            elif paths:
+                setattr(options, action.dest, list(map(uploaded_name, paths)))
         return options
 
     def pass_through(self, flag: str) -> None:
