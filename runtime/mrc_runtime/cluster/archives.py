@@ -45,7 +45,7 @@ class Archive(Source):
         part.stored = Excerpt(self.stored, 0, self.stored.size)
         return part
 
-    def _refuse(self, *_: Any) -> NoReturn:
+    def _refuse(self, *given: Any, **named: Any) -> NoReturn:
         raise TypeError(f"{self.name} has not been unpacked")
 
     read_into = scan = describe = raw = _refuse

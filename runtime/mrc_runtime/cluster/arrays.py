@@ -13,7 +13,7 @@ from mrc_runtime.cluster import shards, shipping
 from mrc_runtime.cluster.boundaries import halo_of, plan_moves
 from mrc_runtime.cluster.held import RemoteBatch
 from mrc_runtime.cluster.inputs import extents_of
-from mrc_runtime.cluster.lineage import DEEPEST, Lineage, rooted
+from mrc_runtime.cluster.lineage import DEEPEST, Files, Lineage, rooted
 from mrc_runtime.cluster.link import Future, current
 from mrc_runtime.cluster.shards import Column, Rows, rows_of
 from mrc_runtime.cluster.sharing import readable
@@ -36,7 +36,8 @@ SHARD_BYTES = 128 << 20
 class _Unread(Buffer):
     """A column that workers are to read."""
 
-    def __init__(self, sources: Sequence[Source]) -> None:
+    def __init__(self, sources: Sequence[Source], files: Files) -> None:
+        self.files = files
         self.sources = pickling.loads(shipping.dumps(sources))  # which need no open file
         self.size = sum(source.whole().stop for source in sources)
 
@@ -52,8 +53,9 @@ class _Unread(Buffer):
 def read_by_workers(sources: Sequence[Source], workers: int) -> Buffer:
     found = [extents_of(source) for source in sources]
     extents = [extent for each in found for extent in each or ()]
-    shared = all(found) and all(readable(current.get(), extents))
-    return _Unread(sources) if shared else read_column(sources, workers)
+    files = Files(link := current.get())
+    shared = all(found) and all(readable(link, extents, files.cleanup))
+    return _Unread(sources, files) if shared else read_column(sources, workers)
 
 
 def sweep_on_cluster(
@@ -111,6 +113,7 @@ class ClusterStore(Store):
     def fill(self, columns: dict[str, Buffer]) -> None:
         if isinstance(unread := columns.get("value"), _Unread):
             self._spread(unread)
+            self._lineage = Lineage(0, frozenset([unread.files]))
             self._link.finish([shard.future for shard in self._shards])  # before the files change
         else:
             super().fill(columns)

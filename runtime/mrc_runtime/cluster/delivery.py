@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from copy import copy
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -21,7 +22,7 @@ _WORTH_A_TASK = 64 << 10  # bytes; fewer come along with the report
 
 
 class _Remote(NamedTuple):
-    batch: RemoteBatch
+    batch: RemoteBatch  # a copy, which keeps the files that its tasks may need again
     view: Callable[[Batch], Batch] | None = None  # what each of its batches is written as
 
     def viewed(self, batches: list[Batch]) -> list[Batch]:
@@ -36,8 +37,10 @@ class Delivery(Output):
 
     def prepare(self, batch: Batch) -> Any:
         if isinstance(batch, LineBatch) and isinstance(batch.written, RemoteBatch):
-            return _Remote(batch.written, partial(LineBatch, wire=batch.wire))
-        return _Remote(batch) if isinstance(batch, RemoteBatch) else self._output.prepare(batch)
+            return _Remote(copy(batch.written), partial(LineBatch, wire=batch.wire))
+        if isinstance(batch, RemoteBatch):
+            return _Remote(copy(batch))
+        return self._output.prepare(batch)
 
     def append(self, prepared: Any) -> None:
         link, output = self._link, self._output

@@ -60,13 +60,13 @@ def extents_of(holder: object) -> list[Extent] | None:
 
 
 class Inputs:
-    def __init__(self, link: Link, sources: list[Source], largest: int) -> None:
+    def __init__(self, link: Link, sources: list[Source], largest: int, cleanup: ExitStack) -> None:
         """`largest` is the most input for one task."""
         self._link, self._largest = link, largest
         # An archive is one task's. Where that would leave workers idle or swamp one, it is cut.
         are_many = sum(isinstance(source, Archive) for source in sources) >= len(link.slots)
         sources = [
-            source.unpacked(link.cleanup)
+            source.unpacked(cleanup)
             if isinstance(source, Archive) and not (are_many and source.stored.size <= largest)
             else source
             for source in sources
@@ -75,7 +75,7 @@ class Inputs:
         self.size = sum(whole.stop - whole.start for whole in self._wholes)
         files = {whole.source: extents_of(whole.source) for whole in self._wholes}
         asked = [extent for extents in files.values() for extent in extents or ()]
-        seen = dict(zip(asked, readable(link, asked)))
+        seen = dict(zip(asked, readable(link, asked, cleanup)))
         self._pickled = {
             source: shipping.dumps(source)
             for source, extents in files.items()

@@ -7,6 +7,7 @@ import os
 import pickle
 import weakref
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -19,33 +20,32 @@ from mrc_runtime.formats.staging import Draft
 DEEPEST = 32  # jobs or passes that a lost worker may cost
 
 
-class _Shelf:
-    """A file that lasts as long as some data may have to be rebuilt from it."""
+class Files:
+    """Temporary files that last as long as some data may have to be rebuilt from them."""
 
     def __init__(self, link: Link) -> None:
-        # Only the working directory is likely to be shared with other machines.
-        folder = os.getcwd() if not link.is_on_one_machine and os.access(".", os.W_OK) else None
-        self.draft = Draft("a pipeline's saved state", folder)
-        close = weakref.finalize(self, self.draft.__exit__)
-        link.cleanup.callback(close)
-        self.outlet = outlet_to(link, self.draft)
+        self.cleanup = ExitStack()
+        link.cleanup.callback(weakref.finalize(self, self.cleanup.close))
 
 
 class Lineage(NamedTuple):
     depth: int = 0
-    shelves: frozenset[_Shelf] = frozenset()
+    files: frozenset[Files] = frozenset()
 
     @classmethod
-    def after(cls, link: Link, earlier: Iterable["Lineage"]) -> "Lineage":
-        depths, shelves = zip(cls(), *earlier)
+    def after(cls, link: Link, earlier: Iterable["Lineage"], *own: Files) -> "Lineage":
+        depths, files = zip(cls(), *earlier)
         link.figures["deepest_lineage"] = max(link.figures["deepest_lineage"], max(depths) + 1)
-        return cls(max(depths) + 1, frozenset[_Shelf]().union(*shelves))
+        return cls(max(depths) + 1, frozenset(own).union(*files))
 
 
 def rooted(link: Link, held: Sequence[tuple[Future, str]]) -> tuple[list[Done], Lineage]:
     """The same data, on the same workers, as the results of tasks that depend on none."""
-    shelf = _Shelf(link)
-    if not (outlet := shelf.outlet):  # so the scheduler has to keep it
+    # Only the working directory is likely to be shared with other machines.
+    folder = os.getcwd() if not link.is_on_one_machine and os.access(".", os.W_OK) else None
+    files = Files(link)
+    draft = files.cleanup.enter_context(Draft("a pipeline's saved state", folder))
+    if not (outlet := outlet_to(link, draft)):  # so the scheduler has to keep it
         kept = [link.keep(link.fetch([future])[0].data, on) for future, on in held]
         return link.finish(kept), Lineage()
     pickled = link.finish([link.start(_pickle, inputs=[future], on=on) for future, on in held])
@@ -55,7 +55,7 @@ def rooted(link: Link, held: Sequence[tuple[Future, str]]) -> tuple[list[Done], 
         [link.start(write, *at, inputs=[each.future], on=each.worker) for at, each in places]
     )
     read = [link.start(_read, *at, on=each.worker) for at, each in places]
-    return link.finish(read), Lineage(0, frozenset([shelf]))
+    return link.finish(read), Lineage(0, frozenset([files]))
 
 
 def _pickle(data: Any) -> tuple[int, list[bytes]]:

@@ -12,6 +12,7 @@ from time import sleep
 from typing import Any, NamedTuple
 from weakref import WeakSet
 
+import dask.config
 from distributed.comm.addressing import get_address_host
 
 from mrc_runtime.cluster import shipping, worker
@@ -46,6 +47,9 @@ class Link:
         self._environment, self._named = dict(os.environ), dict[str, Any]()
         self._shipment: Future = None
         self._started: WeakSet[Future] = WeakSet()
+        # Dask's advice, to scatter large data, would make it impossible to rebuild.
+        unlimited = {"distributed.admin.large-graph-warning-threshold": "1 PB"}
+        cleanup.enter_context(dask.config.set(unlimited))
         self.figures: Counter[str] = Counter()
 
     @cached_property

@@ -5,7 +5,7 @@ It takes the native target's ways, stage by stage, and starts over only where th
 
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from copy import copy
 from typing import Any
 
@@ -13,7 +13,7 @@ from mrc_runtime.cluster import stages
 from mrc_runtime.cluster.archives import Archive
 from mrc_runtime.cluster.held import RemoteBatch, RemotePairs
 from mrc_runtime.cluster.inputs import Inputs
-from mrc_runtime.cluster.lineage import Lineage
+from mrc_runtime.cluster.lineage import Files, Lineage
 from mrc_runtime.cluster.link import Done, Future, current
 from mrc_runtime.cluster.shipping import Unshippable
 from mrc_runtime.cluster.shuffle import shuffle
@@ -56,7 +56,8 @@ class _Job:
         self.built = self._build(noting=("mapper", "combiner"))
         self.link.look_again()
         held = (b for s in self.run.sources if isinstance(s, RemotePairs) for b in s.held)
-        self.lineage = Lineage.after(self.link, (batch.lineage for batch in held))
+        self._files = Files(self.link)
+        self.lineage = Lineage.after(self.link, (batch.lineage for batch in held), self._files)
         self.shipment: Future = None
         self._codes: dict[Built, Future] = {}
 
@@ -142,8 +143,12 @@ class _Job:
             seen = self.crew.build(seen=tuple(sorted(forms)), fold=fold)
             if not seen.manifest.boxed and not seen.manifest.ordered:
                 self.built = seen
-                with suppress(Misfit):
+                try:
                     return grouped()
+                except Misfit:
+                    pass
+                except Fault as fault:
+                    self.run.note_fault(fault)
         self.built = self._build(boxed=True, compile=False)
         return grouped()
 
@@ -152,7 +157,7 @@ class _Job:
         largest = COMPILED_BYTES if manifest.sink == "append" else FOLDED_BYTES
         if not manifest.mapper.compiled or (self.run.job.groups and manifest.boxed):
             largest = INTERPRETED_BYTES
-        inputs = Inputs(self.link, self.run.sources, largest)
+        inputs = Inputs(self.link, self.run.sources, largest, self._files.cleanup)
         for name in inputs.unseen[:1]:
             self.run.note(f"the workers cannot read {name}, so this machine sent it to them")
         by_sections = combines and (manifest.boxed or manifest.combiner is not None)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from distributed.comm.addressing import get_address_host
@@ -19,8 +19,9 @@ def _on_each_machine(link: Link, question: Callable[..., Any], subject: object) 
     return link.facts([link.start(question, subject, on=worker) for worker in machines.values()])
 
 
-def readable(link: Link, extents: Sequence[Extent]) -> list[bool]:
-    reach.keep_open(extents, link.cleanup)
+def readable(link: Link, extents: Sequence[Extent], cleanup: ExitStack) -> list[bool]:
+    """Which they can read, from now until `cleanup` closes."""
+    reach.keep_open(extents, cleanup)
     return [*map(all, zip(*_on_each_machine(link, _try_reading, extents)))] if extents else []
 
 

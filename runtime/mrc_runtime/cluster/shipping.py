@@ -24,6 +24,7 @@ from mrc_runtime.tasks import pickling
 
 FILE_BYTES = 64 << 20  # for all files together; workers must find larger ones themselves
 _LONGEST_NAME, _LOOKED_AT = 1024, 64
+_OF_IMPORTING = ("__builtins__", "__loader__", "__spec__")
 _PROCESS = os.urandom(8).hex()
 _Cached: type = type(lru_cache(len))
 
@@ -61,7 +62,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return object.__new__, (SharedExtent,), vars(shared)
         if isinstance(value, ModuleType) and _is_own(value.__name__):
             members = {
-                name: each for name, each in vars(value).items() if not name.startswith("__")
+                name: each for name, each in vars(value).items() if name not in _OF_IMPORTING
             }
             return ModuleType, (value.__name__,), members
         if isinstance(value, _Cached) and _is_own(value.__module__):
