@@ -54,9 +54,15 @@ def driver():
 """
 
 
+@pytest.fixture(scope="module")
+def everything():
+    """The program, with the plain loop's output."""
+    return (path := program(EVERYTHING)), observe(path, [], "python").lines
+
+
 @pytest.mark.parametrize("target", COMPILED)
-def test_a_mixed_job_gives_the_same_bytes(target):
-    seen = agree(EVERYTHING, target=target)
+def test_a_mixed_job_gives_the_same_bytes(target, everything):
+    seen = agree(everything[0], target=target)
     assert seen.stats["counters"] == {"odd": 3 * 166}
     names = [job["name"] for job in seen.stats["pipeline"]["jobs"]]
     assert names == ["driver", "start", "diffuse + gather + report + wander"]
@@ -66,8 +72,10 @@ def test_a_mixed_job_gives_the_same_bytes(target):
 
 
 @pytest.mark.parametrize("without", [*((name,) for name in FEATURES), FEATURES])
-def test_no_feature_changes_the_answer(without):
-    figures = agree(EVERYTHING, without=without, workers=3).stats["pipeline"]
+def test_no_feature_changes_the_answer(without, everything):
+    seen = observe(everything[0], [], "native", without=without, workers=3)
+    assert seen.lines == everything[1]
+    figures = seen.stats["pipeline"]
     jobs = {job["name"]: job["parts"] for job in figures["jobs"]}
     assert ("gather" in jobs) == ("fusion" in without)
     assert (jobs["start"]["input"] > 0) == ("output-directing" in without)
@@ -75,8 +83,8 @@ def test_no_feature_changes_the_answer(without):
     assert list(figures["parts"]) == ["input", "output", "map_reduce", "transform", "framework"]
 
 
-def test_the_cell_charges_for_the_hadoop_like_ways():
-    path = program(EVERYTHING)
+def test_the_cell_charges_for_the_hadoop_like_ways(everything):
+    path = everything[0]
     quick, slow = (observe(path, [], "cell", without=w).stats for w in ((), FEATURES[:3]))
     assert slow["simulated"]["seconds"] > quick["simulated"]["seconds"]
     assert sum(slow["pipeline"]["parts"].values()) == pytest.approx(slow["simulated"]["seconds"])

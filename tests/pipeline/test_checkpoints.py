@@ -13,7 +13,8 @@ from mrc_runtime.errors import UsageError
 from mrc_runtime.pipeline import checkpoint
 
 SOURCE = """
-import os
+import os, time
+STARTED = time.time()
 SCALE = mrc.param("scale", 1.5)
 TOTAL = mrc.Sum("total")
 
@@ -28,6 +29,7 @@ def total(key, values):
     emit(key, sum(values))
 
 def driver(path):
+    print(time.time() - STARTED)
     a = mrc.Array(path, partitions=3)
     earlier = []
     for turn in range(6):
@@ -117,8 +119,9 @@ def test_a_file_that_is_no_sound_checkpoint_is_refused_and_kept(spoil, text, val
     assert file.read_bytes() == spoiled
 
 
-def test_a_driver_that_takes_another_path_is_refused(values, tmp_path, monkeypatch):
-    path = program(SOURCE.replace("turn=turn +", "turn=len(os.getenv('STOP', '')) +"))
+@pytest.mark.parametrize("name", ["turn=turn", 'SCALE = mrc.param("scale", 1.5)'])
+def test_a_job_that_gets_or_captures_other_values_is_refused(name, values, tmp_path, monkeypatch):
+    path = program(SOURCE.replace(name, f"{name} + len(os.getenv('STOP', ''))"))
     interrupt(monkeypatch, 3, path, values, tmp_path)
     with pytest.raises(UsageError, match="ran other jobs, or on other data"):
         run(path, values, tmp_path)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import mrc
-from differential import SAMPLES, agree, program
+from differential import SAMPLES, agree, observe, program
 
 REFERENCE = Path(__file__).parent / "reference"
 WATER = SAMPLES / "water_spatial.py"
@@ -31,8 +31,7 @@ def test_water_matches_splash(name, parameters, relative, absolute):
     assert result.stats["records"]["interpreted"] == 0
 
 
-@pytest.mark.parametrize("target", ["native", "cell"])
-def test_water_gives_the_same_bytes_while_molecules_change_cells(target):
+def test_water_gives_the_same_bytes_while_molecules_change_cells():
     # Five molecules to a side in four cells: the middle ones start on a cell's wall.
     counting = """
 wrap_alone = wrap
@@ -45,7 +44,9 @@ def wrap(molecule):
     path = program(WATER.read_text() + counting)
     parameters = {"molecules": 125, "cutoff": 3.8, "dt": 0.5, "steps": 3, "report_every": 3}
     at_start = mrc.compile(path, target="python").run(**parameters | {"steps": 0}).stats
-    seen = agree(path, target=target, parameters=parameters)
+    seen, on_cell = agree(path, parameters=parameters), observe(path, [], "cell", parameters)
+    assert on_cell.lines == seen.lines
+    assert on_cell.stats["records"] == seen.stats["records"]
     assert seen.stats["counters"]["changes"] > at_start["counters"]["changes"] + 10
 
 

@@ -90,7 +90,7 @@ class Array(Held):
             if not callable(job):
                 raise ProgramError(f"Array.map takes functions, not {job!r}")
         calls = [*map(Call, map(name_of, jobs), jobs, shared_out(jobs, 1, arguments))]
-        what, totals = ([call.name for call in calls], arguments), Totals()
+        what, totals = (jobs, arguments), Totals()
         totals.tables = self.session.step(
             what, [self], lambda: run_calls(self.session, self.store, calls, totals), is_job=True
         )

@@ -11,6 +11,7 @@ import pickle
 import sys
 from collections.abc import Callable, Sequence
 from time import perf_counter
+from types import FunctionType
 from typing import Any, TypeVar
 
 from mrc_runtime.errors import DataError, UsageError
@@ -58,9 +59,15 @@ class Checkpoint:
         return {
             "version of Python": sys.version_info[:2],  # whose `sum` rounds otherwise
             "set of parameters": repr(sorted(program.parameters.items())),
-            "program": digest(program.source, reached_from(program.job)),
+            "program": digest(self._code_of(program)),
             "input": digest(names, self._of_input(inputs), settings.encoding, settings.skip_bad),
         }
+
+    def _code_of(self, program: Program) -> Any:
+        """Without the values that it captures: each step's signature has those of its jobs."""
+        if program.source is None or type(getattr(program.job, "driver", None)) is not FunctionType:
+            return program.source, reached_from(program.job)
+        return program.source, [*map(self._of_file, program.siblings)]
 
     def _of_input(self, given: Any) -> Any:
         if isinstance(given, Held):

@@ -35,7 +35,7 @@ def run(job: Job, /, *inputs: Any, **arguments: Any) -> Pairs:
     taken = dict(zip(functions, shared_out(functions.values(), 2, arguments)))
     name, result = " > ".join(map(name_of, functions.values())), Pairs()
     session.step(
-        (name, arguments),
+        (job.functions(), arguments),
         inputs,
         lambda: run_into(result, name, job, inputs, taken),
         is_job=True,

@@ -194,10 +194,17 @@ class Walk:
             changing = type(holder) is ModuleType and holder.__name__ in _CHANGING
             for name in sorted(self._names & members.keys() - done):
                 done.add(name)
+                if members.get("__name__") == "mrc" and _is_ours(members[name]):
+                    continue  # it is there only once it has been used
                 if not changing or callable(members[name]) or type(members[name]) is ModuleType:
                     self._add((name, members[name]), 0)
                     added = True
         return added
+
+
+def _is_ours(member: Any) -> bool:
+    home = member.__name__ if type(member) is ModuleType else getattr(member, "__module__", "")
+    return str(home).partition(".")[0] in ("mrc", "mrc_runtime")
 
 
 def _is_plain_tree(items: list[Any]) -> bool:
