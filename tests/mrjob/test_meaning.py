@@ -159,10 +159,11 @@ def test_any_json_value_crosses_any_step():
                 yield value, key
     """
     values = [None, True, 2, 2.5, float("inf"), "é\n", [], [1, "a", {"b": [None]}], {"a": {}}]
+    values += [[1], [10, 2], ['",\\', 1], [{"a": 1, "b": [2, 3]}, 4], [{"a": 1}], [1, 2]]
     lines = [f"{json.dumps(key)}\t{json.dumps(value)}" for key in values for value in values]
-    assert agree(members, lines).count("\n") == 81
+    assert agree(members, lines).count("\n") == 225
     odd = ["[[1], [2.0]]\t[[[]]]", f"{2**70}\t{-(2**70)}", '"\\ud800"\t"\\udc00"']
-    assert agree(members, lines + odd, compiles=False).count("\n") == 84
+    assert agree(members, lines + odd, compiles=False).count("\n") == 228
 
 
 def test_lines_are_read_as_mrjob_reads_them():

@@ -1,22 +1,25 @@
 """Keys that are grouped as the bytes of their JSON, and parsed again once for each group."""
 
-import json
 from dataclasses import dataclass
 
 from mrc.lowering import operations
 from mrc.lowering.body import Body
+from mrc.lowering.captures import lift
 from mrc.lowering.code import Value
-from mrc.lowering.convert import const, held, tuple_of
-from mrc.lowering.flow import dispatch
-from mrc.lowering.lattice import join
+from mrc.lowering.convert import const, parts_of, tuple_of
+from mrc.lowering.flow import dispatch, fork
+from mrc.lowering.lattice import join, types_in
 from mrc.lowering.library import json_values
 from mrc.lowering.library.json_values import JSON, JsonArray, JsonObject
+from mrc.lowering.library.text import concatenated
 from mrc.lowering.mrjob.fixed_lists import FixedList, fixed_list
 from mrc.lowering.mrjob.freezing import LONGEST_FIXED
-from mrc.lowering.types import INT, Bytes, Const, Sequence, Tuple, Type, members
+from mrc.lowering.types import BYTES, INT, TEXT, Bytes, Const, Sequence, Tuple, Type, Union, members
 from mrc_runtime.kernels.json import parsing, writing
+from mrc_runtime.mrjob.wires import held_key, key_of
 
 _SCALARS = {member.python: member for member in JSON.members if not member.is_handle}
+_WHOLE = str, int, float  # whose JSON sorts before "["
 _OUTLINE, _CONSTANT = ("outline of the keys",), ("the one key",)
 
 
@@ -43,31 +46,43 @@ def _outline(type_: Type) -> Type:
     return join(*map(of_member, members(type_)))
 
 
-def encoded(body: Body, key: Value) -> Value:
-    """All of a function's keys get one type, which may still grow in this pass."""
+def encoded(body: Body, key: Value) -> tuple[Value, Type]:
+    """As `wires.held_key`; and the type of all the function's keys, which may still grow."""
     inference = body.module.inference
-    text = json.dumps(key.type.value) if _is_constant(key.type) else None  # type: ignore[attr-defined]
     inference.learn(_OUTLINE, _outline(key.type))
-    inference.learn(_CONSTANT, Const(text.encode()) if text else Bytes())
-    if isinstance(only := inference.types[_CONSTANT], Const):
-        return Value(only)
-    type_ = Encoded(inference.types[_OUTLINE])
-    if text:
-        return body.keep(type_, held(body, const(text.encode())).code)
+    is_constant = isinstance(key.type, Const) and key.type.python in _SCALARS
+    inference.learn(_CONSTANT, Const(key.type.form.literal) if is_constant else TEXT)
+    if isinstance(inference.types[_CONSTANT], Const):
+        only = lift(body, held_key(operations.constant_of(key.type)))
+        return only, only.type
+    whole = Encoded(inference.types[_OUTLINE])
+    pieces = Tuple((whole, BYTES))
     if key.type.python is str:
-        return body.call(type_, writing.quoted, key)
-    return json_values.dumps(body, key)._replace(type=type_)
+        text = body.call(whole, writing.quoted, key)
+    else:
+        text = json_values.dumps(body, key)._replace(type=whole)
 
+    def cut() -> Value:
+        return body.call(pieces, writing.in_two, text, safe=True)
 
-def _is_constant(type_: Type) -> bool:
-    return isinstance(type_, Const) and type_.python in _SCALARS
+    own, of_all = ({m.python in _WHOLE for m in members(t)} for t in (key.type, whole.outline))
+    type_ = Union((whole, pieces)) if len(of_all) > 1 else whole if True in of_all else pieces
+    if len(own) == 1:
+        return text if True in own else cut(), type_
+    return fork(body, [(f"{text.code}.data[0] < {ord('[')}", lambda: text), ("", cut)]), type_
 
 
 def decoded(body: Body, key: Value) -> Value:
-    if isinstance(key.type, Const):
-        return const(json.loads(key.type.value or "null"))  # of a mapper that never emits
-    parsed = json_values.value_at(body, body.call(INT, parsing.parse, key))
-    return _narrowed(body, parsed, key.type.outline if isinstance(key.type, Encoded) else JSON)
+    if key.type.is_static:  # None, if the mapper never emits
+        return const(key_of(operations.constant_of(key.type) or b"null"))
+    outlines = [each.outline for each in types_in(key.type) if isinstance(each, Encoded)]
+
+    def joined(held: Value) -> Value:
+        parts = parts_of(held) if isinstance(held.type, Tuple) else (held,)
+        return concatenated(body, [part._replace(type=BYTES, whole=None) for part in parts])
+
+    node = body.call(INT, parsing.parse, dispatch(body, [key], joined))
+    return _narrowed(body, json_values.value_at(body, node), [*outlines, JSON][0])
 
 
 def _narrowed(body: Body, value: Value, outline: Type) -> Value:

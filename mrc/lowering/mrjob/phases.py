@@ -131,10 +131,10 @@ def _give_pair(body: Body, kind: str, key: Value, value: Value) -> None:
 
 
 def _give_keyed(body: Body, kind: str, key: Value, value: Value) -> None:
-    key, inference = keys.encoded(body, key), body.module.inference
-    if inference.key != key.type:
-        inference.key = key.type
-        inference.grew.append(key.type)
+    (key, of_all), inference = keys.encoded(body, key), body.module.inference
+    if inference.key != of_all:
+        inference.key = of_all
+        inference.grew.append(of_all)
     with body.apart("value"):
         value = frozen(body, value)
     emits.emit(body, key, value)

@@ -1,13 +1,12 @@
 """Calling a job's methods as mrjob does, on what an mrc job holds. Lowering does the same."""
 
 from collections.abc import Iterable, Iterator
-from json import loads
 from reprlib import repr as short
 from typing import Any, NamedTuple
 
 from mrc_runtime.errors import Place, blame
 from mrc_runtime.mrjob import wires
-from mrc_runtime.mrjob.wires import JSON, SCALARS, Wire, encoded, frozen, line_of, thawed
+from mrc_runtime.mrjob.wires import JSON, SCALARS, Wire, encoded, frozen, held_key, line_of, thawed
 from mrc_runtime.program.calls import Function, Pair, emit
 
 # What a function takes: a record of the input, an earlier job's pair, a key with its values, with
@@ -49,14 +48,14 @@ class Phase(NamedTuple):
             return thawed(key), thawed(value)
         return self.source.read(value.rstrip(b"\r\n"))
 
-    def _group(self, key: bytes, *held: Any) -> tuple[Any, ...]:
+    def _group(self, key: Any, *held: Any) -> tuple[Any, ...]:
         if self.takes == TOTALS:
-            return loads(key.decode()), *held
+            return wires.key_of(key), *held
         (values,) = held
         if self.source.kind == JSON:
             each = (value if type(value) in SCALARS else thawed(value) for value in values)
             in_order = sorted(each, key=encoded) if self.sorts_values else None
-            return loads(key.decode()), each if in_order is None else (v for v in in_order)
+            return wires.key_of(key), each if in_order is None else (v for v in in_order)
         # Lines without a key are sorted whole.
         lines = sorted(values, key=_as_in_a_file) if self.sorts_values or not key else values
         first = next(iter(lines))
@@ -66,7 +65,7 @@ class Phase(NamedTuple):
         try:
             if self.gives == KEYED and self.sink.kind == JSON:
                 for key, value in pairs or ():
-                    emit(encoded(key).encode(), value if type(value) in SCALARS else frozen(value))
+                    emit(held_key(key), value if type(value) in SCALARS else frozen(value))
             else:
                 for key, value in self._held(pairs or ()):
                     emit(key, value)

@@ -41,6 +41,23 @@ def encoded(value: Any) -> str:
     return repr(value) if kind is int else json.dumps(value)
 
 
+def held_key(key: Any) -> bytes | tuple[bytes, bytes]:
+    """Its JSON, which from "[" on is in two pieces, so that each may be short enough for a pair.
+
+    A list is cut after its first comma. No such piece begins another, so the order is the same.
+    """
+    data = encoded(key).encode()
+    if data < b"[":
+        return data
+    is_cut = isinstance(key, (list, tuple)) and len(key) > 1
+    cut = len(encoded(key[0])) + len("[,") if is_cut else len(data)
+    return data[:cut], data[cut:]
+
+
+def key_of(held: Any) -> Any:
+    return json.loads((held if type(held) is bytes else b"".join(held)).decode())
+
+
 def frozen(value: Any) -> Any:
     kind = type(value)
     if kind in SCALARS:

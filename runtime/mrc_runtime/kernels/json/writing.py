@@ -211,3 +211,21 @@ def quoted(text: Text) -> Text:
     store(start, first << 8 | _FIRST_QUOTES[text.size])
     store(start + 8, second << 8 | shift_down(first, 56) | _SECOND_QUOTES[text.size])
     return Text(start, text.size + 2, True)
+
+
+@inline
+def in_two(text: Text) -> tuple[Text, Text]:
+    """What `dumps` wrote, cut after the first item's comma if it is a list with one."""
+    at, depth = text.data + 1, 0
+    while text.data[0] == ord("[") and at < text.end:
+        byte = at[0]
+        at += 1
+        if byte == QUOTE:
+            while at[0] != QUOTE:
+                at += 1 + (at[0] == BACKSLASH)
+            at += 1
+        elif byte == ord(",") and not depth:
+            return text.part(text.data, at), text.part(at, text.end)
+        else:
+            depth += int(byte | 32 == ord("{")) - (byte | 32 == ord("}"))
+    return text, text.part(text.end, text.end)
