@@ -100,6 +100,12 @@ def test_kmeans_is_lloyds_algorithm(target):
     assert np.array([centre for _, centre in seen.pairs]) == pytest.approx(centres, rel=1e-12)
 
 
+def test_kmeans_compiles_for_points_of_many_dimensions():
+    points = np.random.default_rng(3).integers(0, 256, (40, 300), "u1")
+    seen = agree(SAMPLES / "kmeans.py", points, parameters={"k": 3, "iterations": 2})
+    assert [len(centre) for _, centre in seen.pairs] == [300] * 3
+
+
 @pytest.mark.parametrize("target", ["native", "cell"])
 def test_pagerank_finds_the_stationary_distribution(target):
     path = SAMPLES / "data" / "links.txt"

@@ -1,7 +1,7 @@
 """An array's elements and its aggregates, as a pipeline's jobs use them."""
 
 import ast
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
@@ -9,7 +9,7 @@ from mrc.lowering import operations
 from mrc.lowering.body import Body
 from mrc.lowering.code import Value
 from mrc.lowering.conditions import truth
-from mrc.lowering.convert import coerce, const, held, tuple_of
+from mrc.lowering.convert import const, held, tuple_of
 from mrc.lowering.expressions import unpack
 from mrc.lowering.flow import dispatch
 from mrc.lowering.given import type_of
@@ -20,7 +20,19 @@ from mrc.lowering.loops import each
 from mrc.lowering.origin import Origin
 from mrc.lowering.refusal import Refusal
 from mrc.lowering.registry import function, method
-from mrc.lowering.types import BOOL, FLOAT, INT, INT_MAX, LENGTH, NONE, Int, Object, Tuple, Type
+from mrc.lowering.types import (
+    BOOL,
+    FLOAT,
+    INT,
+    INT_MAX,
+    LENGTH,
+    NONE,
+    Int,
+    Object,
+    Sequence,
+    Tuple,
+    Type,
+)
 from mrc_runtime.kernels import aggregating, arrays, forms
 from mrc_runtime.kernels.forms import Form
 from mrc_runtime.pipeline import plain
@@ -156,18 +168,23 @@ def _write(body: Body, element: Value, attribute: Value, value: Value) -> None:
     def put(position: Value, number: Value) -> None:
         body.call(NONE, arrays.put_number, column, place, position, number, safe=True)
 
+    _each_number(body, kind, value, put)
+
+
+def _each_number(body: Body, kind: Kind, value: Value, use: Callable[[Value, Value], None]) -> None:
+    """`use(position, number)`. Once that has begun, whatever goes wrong asks for a replay."""
     if not _is_long(kind):
         for position, number in enumerate(_flat(body, kind, value, kind.shape)):
-            put(const(position), number)
+            use(const(position), number)
         return
-    items = operations.builtin(body, list, value)
+    items = value if isinstance(value.type, Sequence) else operations.builtin(body, list, value)
     body.fail_if(f"{operations.held_length(body, items)} != {kind.numbers}")
 
-    def put_next(numbered: Value) -> None:
+    def use_next(numbered: Value) -> None:
         position, item = unpack(body, numbered, 2)
-        put(position, _number(body, kind, item))
+        use(position, _number(body, kind, item))
 
-    each(body, operations.builtin(body, enumerate, items), put_next)
+    each(body, operations.builtin(body, enumerate, items), use_next)
 
 
 def _within(body: Body, value: Value, low: int, high: int) -> Value:
@@ -214,24 +231,23 @@ def _feed(body: Body, self: Value, value: Value = _ONE, bin: Value = _NONE) -> N
     if uses is None or not isinstance(self.type, Object):
         raise Refusal("M102", "an aggregate is fed outside a job of `Array.map`")
     aggregate: Aggregate = self.type.value
-    if aggregate.kind.numbers > _MOST_NUMBERS:
-        raise Refusal("M106", f"`{aggregate.name}` has more than {_MOST_NUMBERS} numbers in a bin")
     if (bin.type == NONE) != (aggregate.bins is None):
         body.fail()
     feeding = uses.feeds.setdefault(aggregate, Feeding())
-    terms = _flat(body, aggregate.kind, value, aggregate.kind.shape)
     place = const(0) if bin.type == NONE else dispatch(body, [bin], lambda b: signed(body, b))
     feeding.sites.add(body.place())
-    feeding.repeated |= _may_repeat(body)
+    feeding.repeated |= (repeats := _may_repeat(body))
     feeding.in_range &= bounds(place)[0] >= 0 and bounds(place)[1] < (aggregate.bins or 1)
-    if aggregate.kind.code == "i8":
-        limit = _SMALL_TERMS[_may_repeat(body)] if aggregate.how == "Sum" else INT_MAX
-        feeding.small &= all(max(map(abs, bounds(term))) < limit for term in terms)
-    passed = tuple_of([held(body, term) for term in terms])
+    limit = _SMALL_TERMS[repeats] if aggregate.how == "Sum" else INT_MAX
     gauge = f"GAUGES[{list(uses.feeds).index(aggregate)}]"
     body.module.writes += 1
-    safe = feeding.small and feeding.in_range
-    body.call(NONE, aggregating.feed, gauge, place, coerce(body, passed, passed.type), safe=safe)
+
+    def feed(position: Value, term: Value) -> None:
+        feeding.small &= aggregate.kind.code == "f8" or max(map(abs, bounds(term))) < limit
+        safe = feeding.small and feeding.in_range
+        body.call(NONE, aggregating.feed, gauge, place, position, term, safe=safe)
+
+    _each_number(body, aggregate.kind, value, feed)
 
 
 def _may_repeat(body: Body) -> bool:

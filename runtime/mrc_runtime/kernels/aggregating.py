@@ -8,7 +8,7 @@ run several of them in one vector.
 from typing import Any, NamedTuple
 
 from mrc_runtime.jit.intrinsics import below, checked_add, load_float, load_int, store, unlikely
-from mrc_runtime.jit.language import Const, Ptr, Replay, inline, unrolled
+from mrc_runtime.jit.language import Ptr, Replay, inline, unrolled
 from mrc_runtime.kernels.arrays import address
 from mrc_runtime.kernels.forms import WORD
 from mrc_runtime.kernels.task import task
@@ -57,7 +57,7 @@ def _bin(gauge: Gauge, bin: int) -> Ptr:
 
 
 @inline
-def _staged(gauge: Any, row: Const[int], slot: int) -> Any:
+def _staged(gauge: Any, row: int, slot: int) -> Any:
     return address(STAGED) + WORD * ((gauge.staged + row) * BLOCK + slot)
 
 
@@ -71,15 +71,13 @@ def enter(gauges: tuple[Gauge, ...], slot: int) -> None:
 
 
 @inline
-def feed(gauge: Gauge, bin: int, terms: Any) -> None:
+def feed(gauge: Gauge, bin: int, position: int, term: Any) -> None:
+    """Take in one component."""
     if gauge.staged is None:
-        totals = _bin(gauge, bin)
-        for n in unrolled(range(gauge.width)):
-            _step(gauge, totals + WORD * n, terms[n])
+        _step(gauge, _bin(gauge, bin) + WORD * position, term)
     else:
         store(_staged(gauge, 0, task.key), max(bin, _NO_SUCH_BIN), "i8", "staged")
-        for n in unrolled(range(gauge.width)):
-            store(_staged(gauge, 1 + n, task.key), terms[n], "i8", "staged")
+        store(_staged(gauge, 1 + position, task.key), term, "i8", "staged")
 
 
 @inline
