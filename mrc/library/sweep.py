@@ -55,9 +55,9 @@ def sweep(
             set_up(runs[design, count])  # a wrong setting is reported before anything runs
     compiled, results = Compiled(program, settings), Sweep()
     for (design, count), compiled.settings in runs.items():
-        figures = compiled.run_into(_Discarded(), inputs, parameters).stats["simulated"]
-        if not figures["seconds"]:
-            raise UsageError("the input is empty, so there is nothing to compare")
+        figures = compiled.run_into(_Discarded(), inputs, parameters).stats.get("simulated")
+        if not (figures and figures["seconds"]):
+            raise UsageError("the run did no work, so there is nothing to compare")
         results.setdefault(design, {})[count] = figures
     return results
 

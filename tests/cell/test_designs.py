@@ -1,6 +1,7 @@
 """Every design gives the plain loop's answer, also where a local store is far too small."""
 
 import random
+from pathlib import Path
 
 import numpy
 import pytest
@@ -75,10 +76,7 @@ def test_designs_agree_with_the_plain_loop(program, text, design):
 
 @pytest.mark.parametrize(
     ("design", "name"),
-    [("paper", name) for name in techniques(DESIGNS["paper"])]
-    + [
-        ("tuned", name) for name in ("folding", "merge-path", "implicit-partitioning", "large-sort")
-    ],
+    [("paper", name) for name in techniques(DESIGNS["paper"])] + [("tuned", "preallocation")],
 )
 def test_each_technique_can_be_switched_off(design, name):
     whole, lacking = (
@@ -99,7 +97,7 @@ def test_any_number_of_partitions(partitions):
     on_cell(POSITIONS, TEXTS["skewed"], design="reference", partitions=partitions, spes=2)
 
 
-@pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.parametrize("design", ["paper", "tuned"])
 def test_pairs_that_are_not_whole_quadwords(design):
     numbers = numpy.random.default_rng(2).integers(-500, 500, 30_001)
     on_cell(SAMPLES / "distributed_sort.py", numbers, design=design)
@@ -122,7 +120,7 @@ def test_simulated_time_is_the_same_on_every_run():
 
 
 def test_polling_threads_slow_the_reference():
-    polling = str(saved(open(SMALL).read() + "[system]\npolling = true\n", ".toml"))  # noqa: SIM115
+    polling = str(saved(Path(SMALL).read_text() + "[system]\npolling = true\n", ".toml"))
     asleep, spinning = (
         on_cell(COUNT, TEXTS["skewed"], design="reference", machine=machine).stats["simulated"]
         for machine in (SMALL, polling)

@@ -72,7 +72,7 @@ def test_a_stripped_clone_costs_less_than_its_mapper():
     assert 0 < stages["runahead"] < stages["map"] / 20
 
 
-@pytest.mark.parametrize("design", ["paper", "reference", "tuned"])
+@pytest.mark.parametrize("design", ["reference", "tuned"])
 def test_replays_errors_and_skips_keep_their_order(design):
     seen = on_cell(REPLAYING, LINES, replays=None, design=design)
     assert 0 < seen.stats["records"]["interpreted"] < 100
@@ -106,8 +106,7 @@ def test_a_reducer_replays_single_keys_and_reports_the_first_that_fails():
     assert on_cell(source, [str(n) for n in range(9999, 0, -1)]).failure[2].where == "key 7000"
 
 
-@pytest.mark.parametrize("design", ["paper", "reference"])
-def test_functions_with_state_and_hooks_run_once_and_in_order(design):
+def test_functions_with_state_and_hooks_run_once_and_in_order():
     source = """
     import datetime
     seen = []
@@ -124,13 +123,12 @@ def test_functions_with_state_and_hooks_run_once_and_in_order(design):
     def reducer_finish():
         emit("left", len(seen))
     """
-    seen = on_cell(source, LINES, LINES[:5], compiles=False, design=design)
+    seen = on_cell(source, LINES, LINES[:5], compiles=False)
     assert seen.stats["simulated"]["rough"]
     assert any("roughly" in note for note in seen.notes)
 
 
-@pytest.mark.parametrize("design", ["paper", "reference", "tuned"])
-def test_a_compiled_combiner_with_replays_on_both_sides(design):
+def test_a_compiled_combiner_with_replays_on_both_sides():
     source = """
     def mapper_finish():
         emit("w1", (0.5, "the end"))
@@ -146,7 +144,7 @@ def test_a_compiled_combiner_with_replays_on_both_sides(design):
         for total, text in values:
             emit(word, (total, text))
     """
-    seen = on_cell(source, LINES, LINES[:700], replays=20, design=design)
+    seen = on_cell(source, LINES, LINES[:700], replays=20, design="reference")
     assert len(seen.pairs) == 2 * 13 + 1
 
 

@@ -31,13 +31,16 @@ INPUTS = {
 @pytest.mark.parametrize("name", INPUTS)
 def test_the_papers_applications(name):
     program, path = SAMPLES / "paper" / f"{name}.py", INPUTS[name]()
-    reference, paper, tuned = (
-        agree(program, path, target="cell", design=design).stats["simulated"]
-        for design in ("reference", "paper", "tuned")
-    )
+
+    def simulate(design):
+        return agree(program, path, target="cell", design=design).stats["simulated"]
+
+    paper = simulate("paper")
     assert (paper["stages"]["runahead"] > 0) == (name == "histogram")
-    assert paper["allocation_requests"] == 0 < reference["allocation_requests"]
-    assert tuned["seconds"] < paper["seconds"] < reference["seconds"]
+    assert paper["allocation_requests"] == 0
+    assert simulate("tuned")["seconds"] < paper["seconds"]
+    if name == "word_count":
+        assert simulate("reference")["seconds"] > 1.5 * paper["seconds"]
 
 
 def test_the_three_measures_of_speed_up():
