@@ -7,7 +7,7 @@ from mrc.codegen.rendering import render
 from mrc.lowering.entries import Lowering
 from mrc.plan.planner import Plan, output_layout
 from mrc.plan.spe_tasks import spe_tasks
-from mrc_runtime.kernels.exchange import has_tsv
+from mrc_runtime.kernels.output_lines import has_lines
 from mrc_runtime.kernels.task import MARSHAL_VERSION
 
 File = tuple[str, bytes]
@@ -90,9 +90,8 @@ def _maps(plan: Plan, name: str, lowering: Lowering, sink: str) -> Iterator[File
 
 def _output(plan: Plan, producer: str, lowering: Lowering) -> File:
     layout = output_layout(lowering)
-    has_lines = has_tsv(layout.key) and has_tsv(layout.value)
     return f"{producer}_output.py", render(
-        "output", plan, producer=producer, layout=layout, has_lines=has_lines
+        "output", plan, producer=producer, layout=layout, has_lines=has_lines(layout)
     )
 
 

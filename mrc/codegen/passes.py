@@ -7,7 +7,7 @@ from typing import Any
 from mrc.codegen.rendering import render_for
 from mrc.plan.fusion import PassPlan, plan_passes
 from mrc.plan.planner import output_layout
-from mrc_runtime.kernels.exchange import has_tsv
+from mrc_runtime.kernels.output_lines import has_lines
 from mrc_runtime.kernels.task import MARSHAL_VERSION
 from mrc_runtime.pipeline.compiler import ArrayRequest, Call, Pass
 
@@ -25,9 +25,8 @@ def _files(plan: PassPlan) -> dict[str, bytes]:
     values: dict[str, Any] = {"lowering": lowering, "layout": layout, "uses": plan.lowered.uses}
     files = {"sweep.py": render_for("sweep", function, plan=plan, **values)}
     if lowering.emits:
-        has_lines = has_tsv(layout.key) and has_tsv(layout.value)
         files["sweep_output.py"] = render_for(
-            "output", function, producer="sweep", layout=layout, has_lines=has_lines
+            "output", function, producer="sweep", layout=layout, has_lines=has_lines(layout)
         )
     if lowering.tables:
         files["sweep.tables"] = marshal.dumps(lowering.tables, MARSHAL_VERSION)

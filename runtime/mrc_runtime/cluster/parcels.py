@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from mrc_runtime.formats.batch import Batch, ListBatch, Output
 from mrc_runtime.jit.language import Ptr
-from mrc_runtime.kernels.exchange import has_tsv
 from mrc_runtime.kernels.forms import Layout
+from mrc_runtime.kernels.output_lines import has_lines
 from mrc_runtime.kernels.task import Task
 from mrc_runtime.tasks import pickling
 from mrc_runtime.tasks.bridge import NativeBatch, Segment
@@ -17,7 +17,8 @@ from mrc_runtime.tasks.built import Modules
 
 _LAYOUT = """
 from mrc_runtime.jit.language import Ptr
-from mrc_runtime.kernels.exchange import write_lines, write_pairs
+from mrc_runtime.kernels.exchange import write_pairs
+from mrc_runtime.kernels.output_lines import write_lines
 from mrc_runtime.kernels.forms import *
 from mrc_runtime.kernels.pairs import move_heap_addresses
 from mrc_runtime.kernels.parcels import pack_pairs, weigh_pairs
@@ -91,7 +92,7 @@ class Packer:
 def _modules(layout: Layout) -> Modules:
     head, export = (
         _LAYOUT.format(layout),
-        _EXPORT.format(has_tsv(layout.key) and has_tsv(layout.value)),
+        _EXPORT.format(has_lines(layout)),
     )
     return Modules(
         {"parcels.py": (head + _PARCELS).encode(), "output.py": (head + export).encode()}

@@ -25,6 +25,10 @@ class Batch(ABC):
         """The default output's lines, if they can be had without making Python objects."""
         return None
 
+    def lines(self, suffix: str) -> bytes | None:
+        """As `tsv`, for a file with the suffix ".csv" or ".jsonl"."""
+        return None
+
     def columns(self) -> "tuple[Column, Column] | None":
         """The keys and the values, if they hold only numbers of fixed types and None."""
         return None

@@ -14,13 +14,17 @@ from mrc_runtime.formats.writers import Writer
 
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 _SCALARS = frozenset({str, float, bool, type(None)})
-_STARTS_FORMULA = re.compile(r"[\t\r\n]|[\s\0\ufeff]*[-=+@＝＋－＠]")
+FORMULA_SIGNS = "-=+@＝＋－＠"
+_STARTS_FORMULA = re.compile(rf"[\t\r\n]|[\s\0\ufeff]*[{FORMULA_SIGNS}]")
 # Where the list separator is a semicolon, a spreadsheet starts a new cell at one.
-_NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]')
+QUOTED = ',;"\t\r\n'
+_NEEDS_QUOTES = re.compile(f"[{QUOTED}]")
 
 
 class JsonLinesWriter(Writer):
     def prepare(self, batch: Batch) -> bytes:
+        if ready := batch.lines(".jsonl"):
+            return ready
         try:
             lines = [f"[{_json(key)}, {_json(value)}]\n" for key, value in batch.pairs()]
         except RecursionError:
@@ -31,6 +35,8 @@ class JsonLinesWriter(Writer):
 
 class CsvWriter(Writer):
     def prepare(self, batch: Batch) -> bytes:
+        if ready := batch.lines(".csv"):
+            return ready
         rows = (",".join(map(_csv_cell, cells(*pair))) or '""' for pair in batch.pairs())
         return "".join([f"{row}\r\n" for row in rows]).encode(errors="backslashreplace")
 

@@ -1,21 +1,16 @@
-"""Whole buffers of pairs, to and from Python objects and the default output."""
+"""Whole buffers of pairs, to and from Python objects."""
 
 from typing import Any
 
-from mrc_runtime.jit.intrinsics import bytes_between, load_int, unlikely
-from mrc_runtime.jit.language import Const, Ptr, comptime, inline, outline, unrolled
+from mrc_runtime.jit.intrinsics import load_int
+from mrc_runtime.jit.language import Ptr, comptime, unrolled
 from mrc_runtime.kernels.forms import Form, Layout, tuple_of
 from mrc_runtime.kernels.keys import run_end
-from mrc_runtime.kernels.lists import each_item
 from mrc_runtime.kernels.marshalling import read_value, write_header, write_value
-from mrc_runtime.kernels.memory import claim, copy_to_end, heap_room
+from mrc_runtime.kernels.memory import claim, copy_to_end
 from mrc_runtime.kernels.pairs import append_pair, each_pair, load_field, stored_text
-from mrc_runtime.kernels.strings.digits import write_float, write_int, write_unsigned
 from mrc_runtime.kernels.task import task
-from mrc_runtime.kernels.text import Text, first_bits, literal
 from mrc_runtime.kernels.totals import Folding, write_row
-
-_TAB, _LF, _CR, _BACKSLASH = b"\t\n\r\\"
 
 
 @comptime
@@ -99,86 +94,3 @@ def _write_field(form: Form, field: Ptr) -> None:
                 _write_field(form.members[n], field + form.offsets[n])
     else:
         write_value(form, load_field(form, field))
-
-
-def has_tsv(form: Form) -> bool:
-    """Whether `write_lines` knows the form. Bytes and containers are left to CPython."""
-    if form.kind in ("tuple", "union", "long_tuple"):
-        return all(map(has_tsv, form.members))
-    is_bytes = form.kind == "bytes" or (
-        form.kind == "constant" and isinstance(form.constant, bytes)
-    )
-    return not form.is_container and not is_bytes
-
-
-@outline
-def _write_escaped(text: Text) -> None:
-    at = heap_room(2 * text.size)
-    for n in range(text.size):
-        byte = text.data[n]
-        if byte in b"\t\n\r\\":
-            at[0] = _BACKSLASH
-            at += 1
-        at[0] = (
-            ord("t")
-            if byte == _TAB
-            else ord("n")
-            if byte == _LF
-            else ord("r")
-            if byte == _CR
-            else byte
-        )
-        at += 1
-    task.heap = at
-
-
-@inline
-def _write_text(text: Text) -> None:
-    for done in range(0, text.size, 64):
-        special = bytes_between(text.data + done, _TAB, _CR) | bytes_between(
-            text.data + done, _BACKSLASH, _BACKSLASH
-        )
-        if unlikely(special & first_bits(text.size - done)):
-            return _write_escaped(text)
-    copy_to_end(claim(text.size), text.data, text.size)
-
-
-def _write_columns(form: Form, value: Any, nested: Const[bool]) -> None:
-    """Each column is followed by a tab."""
-    if form.kind in ("tuple", "union"):
-        for n in unrolled(form.positions):
-            if form.kind == "tuple":
-                _write_columns(form.members[n], value[n], True)
-            elif value[0] == n:
-                _write_columns(form.members[n], value[n + 1], nested)
-    elif form.kind == "long_tuple":
-        for item in each_item(form.item, value):
-            _write_columns(form.item, item, True)
-    elif nested or form.literal != "None":
-        if form.kind == "text":
-            _write_text(value)
-        elif form.kind == "bool":
-            _write_text(literal("True") if value else literal("False"))
-        elif form.kind != "constant":
-            write = (
-                write_float
-                if form.kind == "float"
-                else write_int
-                if form.kind == "int"
-                else write_unsigned
-            )
-            task.heap = write(heap_room(32), value)
-        elif form.literal != "None":
-            _write_text(literal(str(form.constant)))
-        claim(1)[0] = _TAB
-
-
-def write_lines(layout: Layout, start: Ptr, stop: Ptr) -> None:
-    """The bytes of `formats.tsv.tsv_bytes`, to the heap."""
-    for pair in each_pair(layout, start, stop):
-        task.arena, line = task.arena_start, task.heap
-        _write_columns(layout.key, load_field(layout.key, pair), False)
-        _write_columns(layout.value, load_field(layout.value, pair + layout.key.size), False)
-        if task.heap == line:
-            claim(1)
-        task.heap[-1] = _LF

@@ -14,7 +14,7 @@ from mrc_runtime.jit.loader import Entry
 from mrc_runtime.kernels.task import MARSHAL_VERSION, Task
 from mrc_runtime.program.calls import Pair
 from mrc_runtime.tasks.buffers import Buffer, Scratch
-from mrc_runtime.tasks.built import Built
+from mrc_runtime.tasks.built import Built, Variant
 
 if TYPE_CHECKING:
     from mrc_runtime.formats.batch import Column
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 ARENA = 64 << 20
 _BATCH_BYTES = 4 << 20
+_WORTH_A_MODULE = 2000  # pairs; CPython writes fewer sooner than a new module compiles
 
 # `marshal` writes any other buffer, such as a NumPy scalar, as bytes. Layouts hold no frozenset.
 _ATOMS = frozenset({type(None), bool, int, float, str, bytes})
@@ -120,6 +121,18 @@ class NativeBatch(Batch):
 
     def tsv(self) -> bytes | None:
         entry = getattr(self._built.entries(self._module), "export_lines", None)
+        return entry and bytes(exported(entry, *self._segment[:2]))
+
+    def lines(self, suffix: str) -> bytes | None:
+        def options() -> dict[str, Any]:
+            from mrc_runtime.kernels import other_lines, output_lines
+
+            return {"replacements": {output_lines.write_lines: other_lines.WRITERS[suffix]}}
+
+        if len(self) < _WORTH_A_MODULE:
+            return None
+        entries = self._built.entries(self._module, Variant(suffix, options))
+        entry = getattr(entries, "export_lines", None)
         return entry and bytes(exported(entry, *self._segment[:2]))
 
     def columns(self) -> "tuple[Column, Column] | None":
