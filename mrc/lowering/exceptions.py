@@ -45,7 +45,7 @@ def _try_except(body: Body, node: ast.Try) -> None:
     changed = assigned(node.body)
     # A handler may start after any assignment, so each also goes to a variable of one wide type.
     watched = sorted(changed & liveness.within[node])
-    entry, roll_back = dict(body.variables), body.checkpoint()
+    entry, roll_back, yields = dict(body.variables), body.checkpoint(), len(body.yields)
     pins: dict[str, Value] = {}
     types: dict[str, Type] = {}
 
@@ -78,6 +78,10 @@ def _try_except(body: Body, node: ast.Try) -> None:
             if all(types[name] == inference.types[*place, name] for name in watched):
                 break
             roll_back()
+        if len(body.yields) > yields and issubclass(GeneratorExit, tuple(classes)):
+            raise Refusal(
+                "M101", "this `except` would also run when the generator is left unfinished"
+            )
         uncaught = list(_BUILTIN)
         for handler, named in zip(node.handlers, classes):
             body.variables = {name: value for name, value in entry.items() if name not in changed}
@@ -92,7 +96,7 @@ def _try_except(body: Body, node: ast.Try) -> None:
                     _handle(body, handler)
                     ends.append(body.end())
         if len(uncaught) == len(_BUILTIN):
-            body.lines.add("except ()")
+            body.lines.add("except").lines.append("raise")
         with body.inside(body.lines.add("else")), suppress(Dead):
             if completed is not None:
                 body.variables = completed

@@ -63,6 +63,12 @@ try:
 except Exception:
     emit("caught")
 """,
+    "a handler for what compiled code never raises": """
+try:
+    emit(a // (b or 1), (1, 2, 3)[a % 3 + (b > 9)])
+except json.JSONDecodeError:
+    emit("never")
+""",
     "closures read variables when called": """
 scale = 1
 def scaled(x, offset=2):
@@ -156,6 +162,20 @@ def test_a_counter_whose_total_is_zero_is_not_reported():
     assert seen.stats["counters"] == {"some": 5}
 
 
+def test_stop_iteration_that_leaves_a_generator_is_another_exception():
+    body = """
+items = iter(record)
+try:
+    emit([*(next(items) for _ in range(b))])
+except StopIteration:
+    emit("stopped")
+except RuntimeError:
+    emit("converted")
+"""
+    keys = [key for key, _ in over_pairs(body, replays=14).pairs]
+    assert (keys.count("stopped"), keys.count("converted")) == (0, 14)
+
+
 def test_a_function_may_call_itself():
     before = """
 def halves(n, total=0):
@@ -174,6 +194,8 @@ def depth(n):
         "def depth(n):\n    return 0 if n <= 0 else depth(n - 1) + 1\nemit(depth(a))",
         "held = (lambda: a, 1)\na += 1\nemit(held[0]())",
         "emit(a == Level.LOW)",
+        "def each():\n    try:\n        yield a\n    except:\n        emit(b)\nemit(next(each()))",
+        "def each():\n    try:\n        yield a\n    finally:\n        emit(b)\nemit(next(each()))",
         "for n in record:\n    try:\n        continue\n    finally:\n        emit(n)",
     ],
 )
