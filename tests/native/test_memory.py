@@ -1,7 +1,9 @@
 """Any memory limit gives the same answer, by way of temporary files."""
 
 import errno
+import json
 import os
+import statistics
 from itertools import cycle
 
 import pytest
@@ -9,6 +11,7 @@ import pytest
 from differential import observe
 from engine_jobs import LIST, OPAQUE, SUM, agree, job, mapper, rows
 from mrc_runtime.native import budget
+from mrc_runtime.native.walking import only_walks
 
 SMALL = 100_000
 WALKING = """
@@ -24,6 +27,13 @@ AS_A_LIST = """
         emit(key, values)
         values.sort()
         emit(key, (values + [0])[-3:])
+"""
+FOR_C_CODE = """
+    import heapq, json
+    def reducer(key, values):
+        emit(opaque(key), (json.dumps(values), type(values) is list))
+        heapq.heapify(values)
+        emit(key, values[:3])
 """
 IN_CPYTHON = WALKING.replace("emit(key, value)", "emit(key, opaque(value))")
 IDENTITY = "def reducer(k, vs):\n    for v in vs:\n        emit(k, v)"
@@ -44,6 +54,7 @@ COMPILED = {
 INTERPRETED = {
     "hot key": job(OPAQUE, mapper(HOT), IN_CPYTHON),
     "hot key as a list": job(OPAQUE, mapper(HOT), AS_A_LIST),
+    "hot key for C code": job(OPAQUE, mapper(HOT), FOR_C_CODE),
     "seen pairs": job(OPAQUE, mapper("emit(n * 100 + len(b), opaque(n))"), SUM),
     "boxed": job(mapper("emit(key, n * 2**62)"), SUM),
     "boxed hot key": job(OPAQUE, mapper("n *= 10**30", HOT), IN_CPYTHON),
@@ -66,6 +77,20 @@ def test_interpreted(name, workers):
     data = rows(6000, 5000, True)
     seen = agree(INTERPRETED[name], data, workers=workers, memory=SMALL, compiles=False)
     assert seen.stats["spilled"]["runs"] > 1
+
+
+def mean(items):
+    return sum(item for item in items) / len(items) if items else 0
+
+
+def dumped(items):
+    return json.dumps(items)
+
+
+def test_only_a_reducer_that_walks_its_values_gets_them_in_parts():
+    assert only_walks(lambda key, values: (mean(values), statistics.fmean(values), values[0]))
+    assert not only_walks(lambda key, values: dumped(values))
+    assert not only_walks(lambda key, values: dumped({key: values}))
 
 
 @pytest.mark.parametrize("value", ["x", "opaque(x)"])

@@ -10,7 +10,8 @@ from typing import Any
 from mrc_runtime.jit.language import Ptr
 from mrc_runtime.kernels.task import Task
 from mrc_runtime.native.ordering import Ordering
-from mrc_runtime.program.calls import Pair, take_emitted
+from mrc_runtime.native.walking import only_walks
+from mrc_runtime.program.calls import Function, Pair, take_emitted
 from mrc_runtime.program.keys import Group, group, rank
 from mrc_runtime.tasks.boxed import regroup
 from mrc_runtime.tasks.bridge import Segment
@@ -65,7 +66,7 @@ class Values(UserList[Any]):
 
 
 def large_groups(
-    ordering: Ordering, start: Ptr, stop: Ptr, take: Callable[[list[Pair]], None]
+    ordering: Ordering, start: Ptr, stop: Ptr, reducer: Function, take: Callable[[list[Pair]], None]
 ) -> Iterator[list[tuple[Any, Any]]]:
     """The groups of pairs that sort as one. What the reducer emits meanwhile goes to `take`."""
     failures: list[BaseException] = []
@@ -78,8 +79,9 @@ def large_groups(
         except BaseException as error:  # raised here, the reducer might catch it and go on
             failures.append(error)
 
+    in_parts = only_walks(reducer)
     for groups in _groups(ordering, start, stop, flush):
-        yield groups
+        yield groups if in_parts else [(key, list(values)) for key, values in groups]
         if failures:
             raise failures[0]
 

@@ -8,7 +8,7 @@ from mrc_runtime.native.ordering import Ordering
 from mrc_runtime.native.plant import Plant
 from mrc_runtime.native.workspace import Workspace
 from mrc_runtime.program.calls import Pair
-from mrc_runtime.program.plain import reduce_groups
+from mrc_runtime.program.plain import identity, reduce_groups
 from mrc_runtime.program.tally import Tally
 from mrc_runtime.tasks.bridge import Segment
 from mrc_runtime.tasks.replay import finishing, groups_between, rows_between, take_counts
@@ -74,7 +74,8 @@ def reduce_interpreted(
             if next(ordering.slices(task, start, end, limit)).stop < end:
                 from mrc_runtime.native.large_keys import large_groups
 
-                for groups in large_groups(ordering, start, end, take):
+                function = getattr(job, role) or identity
+                for groups in large_groups(ordering, start, end, function, take):
                     take(reduce_groups(job, role, groups, tally))
                 start = end
                 continue
