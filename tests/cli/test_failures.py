@@ -72,8 +72,9 @@ def test_bad_records_are_skipped_with_all_their_emits(mrc, target):
         ("def mapper(a, b): raise BrokenPipeError('\\x1b[2J')", 1, "BrokenPipeError: \\x1b[2J"),
         ("def mapper(a, b): mapper(a, b)", 1, "RecursionError"),
         ("def mapper(a, b): yield [], 1\ndef reducer(a, b): pass", 1, "keys must be hashable"),
+        ("x = 1\n" * 200_000, 2, "p.py is larger than 1 MB, the limit for a program"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_fault_in_the_program(mrc, program, status, message):
     _, errors = mrc("run", mrc.write("p.py", program), "-o", "o.tsv", input="a", status=status)

@@ -79,10 +79,12 @@ def test_a_header_is_never_read_as_records():
         (saved(np.save, MATRIX) * 2, "bytes after its array"),
         (saved(np.save, MATRIX)[:40], "not an intact .npy"),
         (saved(np.save, np.array([{}])), "pickled"),
+        (saved(np.save, np.array([0x110000], "u4").view("U1")), "0x110000, which is no character"),
+        (saved(np.save, np.array([65, 1 << 31], ">u4").view(">U1,>U1")), "is no character"),
         (b"PAR1 and no more", "not an intact Parquet"),
         (b"1,2,3\n", "neither a .npy nor a Parquet"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_damaged_files_are_refused(content, message):
     with pytest.raises(DataError, match=message):

@@ -1,5 +1,6 @@
 """NumPy's arrays and types as records, in whatever byte order and layout they come."""
 
+import sys
 from collections.abc import Callable, Iterator
 from itertools import chain
 from math import prod
@@ -70,7 +71,7 @@ def open_npy(name: str, stored: Extent, block: int | None, spool: Spool) -> Sour
 def open_array(name: str, values: Any, block: int | None, spool: Spool) -> Source:
     array = np.atleast_1d(values)
     if np.ma.is_masked(array) or array.dtype.hasobject or not prod(array.shape[1:]):
-        return ObjectSource(name, _objects(array), block)
+        return ObjectSource(name, _objects(name, array), block)
     if prod(array.shape[1:]) > _MOST_FIELDS:
         raise UsageError(f"{name}: a row must hold at most {_MOST_FIELDS:,} numbers")
     array = np.asarray(array)
@@ -124,7 +125,8 @@ def _open_rows(
     )
     batches = (rows(first, min(first + step, count)) for first in range(0, count, step))
     if shape.kind == "objects":
-        return ObjectSource(name, SpooledRecords(name, map(_objects, batches), spool), block)
+        objects = (_objects(name, batch) for batch in batches)
+        return ObjectSource(name, SpooledRecords(name, objects, spool), block)
     return FixedSource(name, spool.keep(name, map(packed, batches)), shape._replace(block=block))
 
 
@@ -159,7 +161,13 @@ def _is_packed(rows: Array) -> bool:
     return tight(rows.dtype) and shape_of(rows).kind != "objects"
 
 
-def _objects(rows: Array) -> list[Any]:
+def _objects(name: str, rows: Array) -> list[Any]:
+    for text in (part for part in _parts(rows) if part.dtype.kind == "U" and part.size):
+        points = np.ascontiguousarray(text).view(f"{text.dtype.byteorder}u4")
+        if (highest := int(points.max())) > sys.maxunicode:
+            raise DataError(
+                f"{name} is damaged: its text holds {highest:#x}, which is no character"
+            )
     if rows.ndim == 1 and not rows.dtype.names:
         return list(rows.tolist())
     return [tuple(chain(*row)) for row in zip(*(part.tolist() for part in _parts(rows)))]

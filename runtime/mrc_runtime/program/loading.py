@@ -16,6 +16,7 @@ from mrc_runtime.program.job import HOOKS, ROLES, Job
 from mrc_runtime.program.parameters import declaring
 
 MODULE_NAME = "__mrc_program__"
+_LARGEST_PROGRAM = 1 << 20
 _STANDARD_LIBRARY = os.path.dirname(os.__file__)
 
 
@@ -89,7 +90,13 @@ def load(program: str | os.PathLike[str] | ModuleType | Job, /, **given: Any) ->
     path = os.fspath(program)
     try:
         with open(path, "rb") as file:
-            source = decode_source(file.read())
+            content = file.read(_LARGEST_PROGRAM + 1)
+        if len(content) > _LARGEST_PROGRAM:
+            raise ProgramError(
+                f"{path} is larger than {_LARGEST_PROGRAM >> 20} MB, the limit for a program. "
+                "The program comes before its inputs, and can read large tables from files."
+            )
+        source = decode_source(content)
     except OSError as error:
         raise UsageError(f"cannot read the program {path}: {error.strerror}") from None
     except (SyntaxError, UnicodeDecodeError) as error:
