@@ -61,6 +61,20 @@ def driver(path):
     assert seen.stats["records"]["compiled"] == 4 + 7 * compiled
 
 
+def test_workers_share_one_packing_of_cpythons_pairs():
+    source = """
+def many(_, line):
+    for n in range(40_000):
+        emit(n, [line * 20, str(n)])
+
+def driver(path):
+    pairs = mrc.run(mrc.Job(many), path)
+    return mrc.run(mrc.Job(lambda n, texts: emit(n % 3, len(texts[0] + texts[1])), total), pairs)
+"""
+    seen = agree(COUNT + source, ["x"], workers=8, without=("output-directing",))
+    assert seen.stats["records"]["compiled"] == 40_001
+
+
 def test_replayed_pairs_keep_their_place_among_native_ones():
     source = """
 def grow(word, n):

@@ -1,5 +1,6 @@
 """A job's output while a driver holds it, and as the input of the next job."""
 
+import threading
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -22,6 +23,7 @@ from mrc_runtime.tasks.bridge import NativeBatch, Segment
 # Sections go by pairs, since their width differs from target to target.
 _SECTION_PAIRS = SECTION_BYTES // NOMINAL_BYTES
 _AT_A_TIME = 4096
+_packing = threading.Lock()  # a second packing would free the heap that a worker is reading
 
 
 class Pairs(Held):
@@ -111,13 +113,14 @@ class PairSource(Source):
             return None
 
     def _pack(self, layout: Layout) -> list[Segment]:
-        if self._segments is None:
-            self._segments = [
-                batch.segment
-                if isinstance(batch, NativeBatch) and batch.layout == layout
-                else packed(layout, batch.pairs())
-                for batch in self._batches
-            ]
+        with _packing:
+            if self._segments is None:
+                self._segments = [
+                    batch.segment
+                    if isinstance(batch, NativeBatch) and batch.layout == layout
+                    else packed(layout, batch.pairs())
+                    for batch in self._batches
+                ]
         return self._segments
 
     def _parts(self, first: int, last: int) -> Iterator[tuple[int, int, int]]:
