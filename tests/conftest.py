@@ -7,5 +7,7 @@ import pytest
 
 @pytest.fixture(scope="session", autouse=True)
 def _private_cache(tmp_path_factory):
-    os.environ.update(MRC_CACHE=str(tmp_path_factory.mktemp("cache")), MRC_STRICT="1")
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    os.environ.update(MRC_CACHE=str(shared / "cache"), MRC_STRICT="1")
     os.environ.pop("MRC_TARGET", None)
