@@ -1,8 +1,11 @@
 """A driver's jobs, on one another's results."""
 
+import time
+
 import pytest
 
 from differential import agree, observe, program
+from mrc_runtime.pipeline import pairs as directing
 
 LINES = ["a b a", "c a b", "a rather long word: incomprehensibilities", "b"]
 
@@ -61,18 +64,27 @@ def driver(path):
     assert seen.stats["records"]["compiled"] == 4 + 7 * compiled
 
 
-def test_workers_share_one_packing_of_cpythons_pairs():
+def test_workers_share_one_packing_of_cpythons_pairs(monkeypatch):
     source = """
 def many(_, line):
-    for n in range(40_000):
+    for n in range(400):
         emit(n, [line * 20, str(n)])
 
 def driver(path):
     pairs = mrc.run(mrc.Job(many), path)
     return mrc.run(mrc.Job(lambda n, texts: emit(n % 3, len(texts[0] + texts[1])), total), pairs)
 """
+    packings, packed = [], directing.packed
+
+    def slowly(*arguments):
+        packings.append(arguments)
+        time.sleep(0.05)
+        return packed(*arguments)
+
+    monkeypatch.setattr(directing, "packed", slowly)
     seen = agree(COUNT + source, ["x"], workers=8, without=("output-directing",))
-    assert seen.stats["records"]["compiled"] == 40_001
+    assert seen.stats["records"]["compiled"] == 401
+    assert len(packings) == 1
 
 
 def test_replayed_pairs_keep_their_place_among_native_ones():

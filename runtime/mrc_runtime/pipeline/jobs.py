@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from functools import partial
+from time import process_time
 from typing import Any
 
 from mrc_runtime.errors import ProgramError
@@ -107,10 +108,12 @@ def run_into(
         compiler = _Parametric(session, name, job, taken)
         if session.checkpoint and not session.compiler.is_pure(compiler.abstract({})):
             session.checkpoint.give_up(f"the job {name} may have effects")
-        started = session.timeline.now()
+        started, used = session.timeline.now(), process_time()
         bound = _bound(job, {role: (getattr(job, role), share) for role, share in taken.items()})
         outcome = run_job(bound, inputs, settings, instead or output, compiler)
-        history.last_work, history.last_size = _account(session, name, outcome, started), size
+        used = process_time() - used  # which, unlike the clock, other processes do not add to
+        history.last_work = min(_account(session, name, outcome, started), used)
+        history.last_size = size
         history.seconds += history.last_work * (history.last_work >= _BRIEF)
         result.stored = output.batches
         if "output-directing" in session.without:
