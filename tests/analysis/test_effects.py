@@ -52,6 +52,12 @@ STEP = counter()
 def square(x): return x * x
 @functools.cache
 def bucket(x): return []
+@functools.cache
+def announce(x): mrc.emit(x)
+@functools.lru_cache(100)
+def note_distinct(x): mrc.count("distinct")
+@functools.cache
+def pseudonym(x): return os.urandom(4)
 @contextlib.contextmanager
 def tracked():
     LIST.append(1)
@@ -59,6 +65,9 @@ def tracked():
 """
 WRITES = """
 global total; total += 1
+announce(1)
+note_distinct(1)
+pseudonym(1)
 globals()["total"] = 1
 LIST.append(1)
 LIST[0] = 2

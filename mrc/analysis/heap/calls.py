@@ -29,6 +29,7 @@ from mrc.analysis.heap.objects import is_generated
 from mrc.frontend import syntax
 from mrc.frontend.source import codes_within, locate
 from mrc_runtime.program import calls
+from mrc_runtime.program.derived import scope_of
 
 _CODE = {Kind.FUNCTION, Kind.LIBRARY, Kind.MODULE, Kind.SCALAR, Kind.VALUE}
 
@@ -38,6 +39,7 @@ class Calls(Library):
         super().__init__(home, own_packages)
         self.routines: dict[Routine, None] = {}
         self.emitted = Thing(Kind.SLOT)
+        self.cached_calls: dict[tuple[Site, Thing], None] = {}
         self._units: dict[tuple[Thing, str], Unit | None] = {}
         self._calling: set[tuple[Site, Thing, Arguments]] = set()
 
@@ -77,6 +79,7 @@ class Calls(Library):
                 held = given.everything() | self.items([callee]) - sources
                 found = self.call_back(site, sources, held)
                 if callee.name == "cache":
+                    self.cached_calls[site, callee] = None
                     return self.remembered(found)
                 return found or self.items(given.everything())
             case Kind.INSTANCE:
@@ -188,7 +191,7 @@ class Calls(Library):
                     if step.opname.endswith("_GLOBAL"):
                         owner, value = current.__globals__, current.__globals__.get(name)
                     elif step.opname.endswith("_DEREF") and name in cells:
-                        owner, value = cells[name], cells[name].cell_contents  # type: ignore[assignment]
+                        owner, value = cells[name], scope_of(current).get(name)  # type: ignore[assignment]
                     else:
                         continue
                     held.append(value)

@@ -24,7 +24,7 @@ from mrc.analysis.heap.model import (
     Things,
     Unit,
 )
-from mrc.analysis.reasons import UNKNOWN_CODE, Reason
+from mrc.analysis.reasons import RANDOMNESS, UNKNOWN_CODE, Reason
 from mrc.frontend import syntax
 from mrc.frontend.entry import Entry, entry_of
 from mrc.frontend.syntax import Node
@@ -99,6 +99,16 @@ class Heap(Calls):
                 done += len(batch)
                 for routine in batch:
                     Flow(self, routine).run()
+        self._note_telling_caches()
+
+    def _note_telling_caches(self) -> None:
+        """A cache is state if a miss shows: the function emits, counts or draws a new value."""
+        for site, cache in self.cached_calls:
+            done = map(self.of_routine, site.marks.routines)
+            if any(each.emits or each.counts or RANDOMNESS in each.effects for each in done):
+                site.marks.writes.add(cache)
+        self._own.clear()
+        self._whole.clear()
 
     def _enter(self, job: Job, role: str, entry: Entry) -> None:
         if role not in self.sites:

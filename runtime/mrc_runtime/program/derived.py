@@ -38,8 +38,13 @@ def scope_of(function: Function) -> dict[str, Any]:
             function = type(function).__call__
         else:
             return {}
-    cells = zip(function.__code__.co_freevars, function.__closure__ or ())
-    return function.__globals__ | {name: cell.cell_contents for name, cell in cells}
+    scope = dict(function.__globals__)
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or ()):
+        try:
+            scope[name] = cell.cell_contents
+        except ValueError:  # the enclosing function never assigned it
+            scope.pop(name, None)
+    return scope
 
 
 def define(source: str, beside: Function) -> dict[str, Any]:
@@ -59,9 +64,7 @@ def define(source: str, beside: Function) -> dict[str, Any]:
     return scope
 
 
-def in_place_of(
-    original: Function, derived: Any, source: str, origins: list[int]
-) -> Function:
+def in_place_of(original: Function, derived: Any, source: str, origins: list[int]) -> Any:
     """`derived`, the last function in `source`, with tracebacks that show the user's own lines."""
     import ast
 
