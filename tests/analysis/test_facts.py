@@ -44,6 +44,25 @@ def test_closures_partials_and_callable_objects():
     assert [exact(m) for m in (make(2), partial(repeat, times=3), Repeater())] == ["2", "3", "4"]
 
 
+def test_a_closure_may_name_a_variable_that_was_never_assigned():
+    def make(tagged):
+        if tagged:
+            tag = "x"
+        return lambda key, line: mrc.emit(tag if tagged else line)
+
+    assert exact(make(False)) == "1"
+
+
+@pytest.mark.parametrize(
+    ("revision", "count"),
+    [("", "max(K, 0)"), ("if K > 3: ROW = [0]", None), ("if K > 3: ROW.append(0)", None)],
+)
+def test_a_constant_that_other_parameters_would_revise_has_no_formula(revision, count):
+    head = f"K = mrc.param('k', 3)\nROW = [0] * K\n{revision}\n"
+    job = job_of(f"{head}def mapper(key, line):\n    for x in ROW: mrc.emit(x)")
+    assert analyze_job(job).count.exact == count
+
+
 def test_lambdas_on_one_line_are_told_apart():
     one, two, make = (lambda k, v: mrc.emit(k)), (lambda k, v: (mrc.emit(k), mrc.emit(v))), lambda: lambda k, v: 0  # fmt: skip # noqa: E501
     assert [exact(one), exact(two), exact(make())] == ["1", "2", "0"]

@@ -17,6 +17,8 @@ from mrc.frontend.source import SourceFile
 from mrc.frontend.syntax import Node
 from mrc_runtime.program.parameters import param
 
+_BINDINGS = (cst.AssignTarget, cst.AnnAssign, cst.AugAssign, cst.NamedExpr, cst.For)
+
 
 class Constants:
     """A derived constant's formula is used only if it gives the value that the name really has."""
@@ -38,6 +40,7 @@ class Constants:
                 for target in targets:
                     self._note(target.target, statement.value)
         self.parametric = self._spread(top)
+        self._revised = {name for statement in top for name in self._revised_by(statement)}
 
     def _note(self, target: Node, source: cst.BaseExpression) -> None:
         if isinstance(target, cst.Name):
@@ -72,6 +75,19 @@ class Constants:
         kinds = {name: type(self.space[name]) for name in names if name in self.space}
         return {name for name, kind in kinds.items() if changes or kind not in SCALAR_TYPES}
 
+    def _revised_by(self, statement: Node) -> set[str]:
+        """The names that it may set again, perhaps only for other values of the parameters."""
+        nodes = list(syntax.walk(statement))
+        if isinstance(statement, cst.FunctionDef | cst.ClassDef):
+            return {i.name.value for n in nodes if isinstance(n, cst.Global) for i in n.names}
+        if isinstance(statement, cst.Assign | cst.AnnAssign):
+            return set()
+        targets = [node.target for node in nodes if isinstance(node, _BINDINGS)]
+        owners = [node.value for node in nodes if isinstance(node, cst.Attribute | cst.Subscript)]
+        changing = [node for node in owners if isinstance(self._live(node), list | dict | set)]
+        parts = (part for node in targets + changing for part in syntax.walk(node))
+        return {part.value for part in parts if isinstance(part, cst.Name)}
+
     def value(self, name: str) -> Value:
         live = self.space.get(name, MISSING)
         if name not in self.parametric or live is MISSING:
@@ -85,7 +101,7 @@ class Constants:
                 )
                 found = self.operations.named(name, live) if nameable else None
                 self._values[name] = found if type(live) in SCALAR_TYPES else None
-            elif len(sources) == 1:
+            elif len(sources) == 1 and name not in self._revised:
                 self._values[name] = self._checked(self._evaluate(sources[0]), live)
         return self._values[name]
 
