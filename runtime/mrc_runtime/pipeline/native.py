@@ -17,6 +17,7 @@ from mrc_runtime.tasks.bridge import ARENA, Segment
 from mrc_runtime.tasks.buffers import Buffer, Scratch, sparse
 
 _SHARES_FOR_A_WORKER = 16
+_MOST_AS_ONE = 1 << 22  # elements, whose unchecked integer sums must still fit a word
 _FIRST_ROOM, _MOST_ROOM = 1 << 20, 1 << 40
 
 
@@ -46,6 +47,16 @@ class Sweeper:
         task.input = Ptr(sweeping.address_of(table))
         if tables:
             call("load_captured", tables.start)
+
+    def run_all(self, sections: Sequence[Section]) -> list[Gathered | None]:
+        """Integer totals need no sections, so adjoining ones are tried as one."""
+        plan, whole = self._built.plan, (sections[0][0], sections[-1][1])
+        exact = not plan.pair_width and all(each.kind.code == "i8" for each in plan.totals)
+        adjoin = whole[1] - whole[0] == sum(last - first for first, last in sections)
+        as_one = exact and adjoin and whole[1] - whole[0] <= _MOST_AS_ONE and len(sections) > 1
+        if as_one and (gathered := self.run(whole)):
+            return [gathered, *[Gathered({})] * (len(sections) - 1)]
+        return [*map(self.run, sections)]
 
     def run(self, section: Section) -> Gathered | None:
         """None if CPython must run the section."""
@@ -98,13 +109,13 @@ def sweep(
 
     def run(worker: int, share: Sequence[Section]) -> tuple[list[Gathered | None], float]:
         begun, used = session.timeline.now(), thread_time()
-        gathered = [*map(sweepers[worker].run, share)]
+        gathered = sweepers[worker].run_all(share)
         if session.settings.trace:
             session.timeline.add(f"worker {worker}", "map", begun, session.timeline.now())
         return gathered, thread_time() - used
 
     sections = draft.store.sections
-    count = min(expected / WORTH_THREADS + 1, _SHARES_FOR_A_WORKER * len(sweepers))
+    count = min(expected / WORTH_THREADS / 2 + len(sweepers), _SHARES_FOR_A_WORKER * len(sweepers))
     step = -(-len(sections) // int(count)) or 1
     shares = [sections[first : first + step] for first in range(0, len(sections), step)]
     with session.clock.part("map_reduce"):
