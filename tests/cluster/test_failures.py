@@ -84,10 +84,10 @@ def wrap(molecule):
 """
     water = program((SAMPLES / "water_spatial.py").read_text() + counting)
     parameters = {"molecules": 125, "cutoff": 3.8, "dt": 0.5, "steps": 4, "report_every": 4}
+    expected = observe(water, [], "native", parameters)  # the plain loop is slow here
     client.wait_for_workers(2)
     with patched(client, "mrc_runtime.cluster.shards:sweep_shard", dying(tmp_path / "killed", 11)):
         seen = observe(water, [], "dask", parameters, client=client)
-    expected = observe(water, [], "python", parameters)
     assert (tmp_path / "killed").exists()
     assert (seen.lines, seen.stats["counters"]) == (expected.lines, expected.stats["counters"])
 
@@ -144,7 +144,12 @@ def endless(tmp_path):
     """
     (tmp_path / "temporary").mkdir()
     brisk = "from mrc_runtime.cluster import connection; connection.SILENCE_SECONDS = 2"
-    command = [sys.executable, "-c", f"{brisk}; from mrc.cli import main; raise SystemExit(main())", "run"]
+    command = [
+        sys.executable,
+        "-c",
+        f"{brisk}; from mrc.cli import main; raise SystemExit(main())",
+        "run",
+    ]
     command += [program(source), ROWS, "--target", "dask", "--workers", "1", "-o", output]
     environment = os.environ | {"TMPDIR": str(tmp_path / "temporary")}
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as run:

@@ -14,6 +14,7 @@ from clusters import patched
 from differential import SAMPLES, observe
 from engine_jobs import SUM, job, mapper, rows
 from mrc_runtime.formats.writers import writing
+from mrjobs import job as mrjob
 
 NOWHERE = "def wrapper(original, *arguments):\n    return False\n"
 TOTALS = job(mapper("emit(key, n)"), SUM)
@@ -152,8 +153,6 @@ def test_a_program_brings_its_modules_and_files(client, request, tmp_path, monke
 
 
 def test_an_mrjob_program_has_its_uploads_and_its_jobconf(agree, far_away, tmp_path, monkeypatch):
-    from mrjobs import job as mrjob
-
     monkeypatch.chdir(tmp_path)
     Path("words.txt").write_text("sea")
     members = f"""

@@ -2,9 +2,11 @@
 
 import pytest
 
+import mrc
 from differential import saved
 from engine_jobs import LIST, OPAQUE, SUM, job, mapper, rows
 from mrc_runtime.cluster import shuffle
+from mrc_runtime.formats.collected import Collected
 from mrc_runtime.formats.source import SECTION_BYTES
 
 ROWS = rows(4000, 700, long_keys=True)
@@ -173,10 +175,13 @@ def test_many_ranges_are_reached_in_several_rounds(agree, monkeypatch):
     assert agree(job(mapper("emit(key, n)"), LIST), ROWS).stats["cluster"]["ranges"] >= 8
 
 
-def test_a_hot_key_gets_a_range_to_itself(client, monkeypatch):
-    import mrc
-    from mrc_runtime.formats.collected import Collected
+def test_many_small_runs_are_joined_in_their_order(agree, monkeypatch):
+    monkeypatch.setattr(shuffle, "FAN_OUT", 2)
+    monkeypatch.setattr(shuffle, "PARTITION_BYTES", 1 << 20)
+    assert agree(job(mapper("emit(key, n)"), LIST), ROWS).stats["cluster"]["ranges"] == 2
 
+
+def test_a_hot_key_gets_a_range_to_itself(client):
     lines = [f"{'k500' if n % 2 else f'k{n * 7 % 1000:03}'} {n} 0" for n in range(20000)]
     compiled = mrc.compile(job(mapper("emit(key, n)"), LIST), client=client)
     compiled.run_into(output := Collected(), [lines], {})

@@ -3,9 +3,12 @@
 import numpy as np
 import pytest
 
+import mrc
 from clusters import patched
 from differential import SAMPLES
 from mrc_runtime.cluster import arrays, held
+from mrc_runtime.program.driver import Pipeline
+from mrc_runtime.program.loading import Program
 
 WANDERING = """
 HEAT = mrc.Sum("heat")
@@ -120,10 +123,6 @@ def test_the_lineage_stays_short(agree, client, monkeypatch, is_shared):
 
 
 def test_the_scheduler_forgets_a_long_runs_past(client, monkeypatch):
-    import mrc
-    from mrc_runtime.program.driver import Pipeline
-    from mrc_runtime.program.loading import Program
-
     monkeypatch.setattr(arrays, "DEEPEST", 4)
     known = []
 

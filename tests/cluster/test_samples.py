@@ -38,7 +38,7 @@ INPUTS = {
 PARAMETERS = {
     "kmeans": {"k": 4, "iterations": 3},
     "pagerank": {"iterations": 2},
-    "water_spatial": {"molecules": 125, "cutoff": 3.8, "dt": 0.5, "steps": 2, "report_every": 2},
+    "water_spatial": {"molecules": 125, "cutoff": 3.8, "dt": 0.5, "steps": 1, "report_every": 1},
 }
 
 

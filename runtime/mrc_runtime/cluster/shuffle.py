@@ -33,7 +33,11 @@ def shuffle(link: Link, code: Future, mapped: list[Done], spread: bool) -> Itera
         keys = evenly(weighted, _SAMPLES_FOR_A_RANGE * ranges)
         (cuts,) = link.facts([link.start(choose_cuts, keys, ranges, inputs=[code])])
     link.figures["ranges"] += len(cuts) + 1
-    placed: list[Placed] = [(each.future, each.worker) for each in mapped if each.facts.size]
+    mapped = [each for each in mapped if each.facts.size]
+    placed: list[Placed] = [(each.future, each.worker) for each in mapped]
+    if cuts and len(placed) > FAN_OUT:  # a fold's runs are small, and not worth cutting one by one
+        step = min(PARTITION_BYTES * len(placed) // size, FAN_OUT)
+        placed = _joined(link, placed, step) if step > 1 else placed
     return _exchange(link, code, placed, [None, *cuts, None]) if placed else iter(())
 
 
@@ -52,11 +56,14 @@ def _exchange(
     for first, last in spans:
         parts: list[Placed] = [(futures.pop(0), on) for futures, on in pieces]
         if last - first > 1:
-            groups = (parts[at : at + branches] for at in range(0, len(parts), branches))
-            parts = [_joined(link, group) for group in groups]
+            parts = _joined(link, parts, branches)
         yield from _exchange(link, code, parts, edges[first : last + 1])
 
 
-def _joined(link: Link, parts: list[Placed]) -> Placed:
-    on = link.next_worker()
-    return link.start(join, inputs=[future for future, _ in parts], on=on), on
+def _joined(link: Link, parts: list[Placed], step: int) -> list[Placed]:
+    """So many at a time."""
+    joined: list[Placed] = []
+    for first in range(0, len(parts), step):
+        inputs, on = [future for future, _ in parts[first : first + step]], link.next_worker()
+        joined.append((link.start(join, inputs=inputs, on=on), on))
+    return joined
