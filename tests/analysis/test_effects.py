@@ -8,8 +8,9 @@ from mrc.analysis import analyze_job
 SETUP = """
 import bisect, collections, contextlib, copy, csv, dataclasses, datetime, functools, heapq, io
 import itertools, json, logging, math, operator, os, random, re, sys, time, types, typing
+import struct
 import numpy as np
-total = 0
+total, BYTES = 0, bytearray(1)
 LIST, ROWS, TABLE, SET = [1], [[1], [2]], {"a": [1]}, set()
 DEFAULTS = collections.defaultdict(int)
 NUMBERS, GRID, WEIGHTS = itertools.count(), np.zeros((2, 2)), np.ones(2)
@@ -30,6 +31,8 @@ class Tally(Base):
     def peek(self): return self.n
     @property
     def next(self): self.n += 1
+    @functools.cached_property
+    def token(self): return os.urandom(4)
     @classmethod
     def note(cls): cls.made.append(1)
 class Log:
@@ -68,6 +71,9 @@ global total; total += 1
 announce(1)
 note_distinct(1)
 pseudonym(1)
+TALLY.token
+struct.pack_into('B', BYTES, 0, 1)
+struct.Struct('B').pack_into(BYTES, 0, 1)
 globals()["total"] = 1
 LIST.append(1)
 LIST[0] = 2

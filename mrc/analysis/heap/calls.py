@@ -39,7 +39,7 @@ class Calls(Library):
         super().__init__(home, own_packages)
         self.routines: dict[Routine, None] = {}
         self.emitted = Thing(Kind.SLOT)
-        self.cached_calls: dict[tuple[Site, Thing], None] = {}
+        self.cached_calls = {}
         self._units: dict[tuple[Thing, str], Unit | None] = {}
         self._calling: set[tuple[Site, Thing, Arguments]] = set()
 
@@ -79,8 +79,7 @@ class Calls(Library):
                 held = given.everything() | self.items([callee]) - sources
                 found = self.call_back(site, sources, held)
                 if callee.name == "cache":
-                    self.cached_calls[site, callee] = None
-                    return self.remembered(found)
+                    return self.remembered(site, callee, found)
                 return found or self.items(given.everything())
             case Kind.INSTANCE:
                 methods = self.attribute(site, frozenset({callee}), "__call__", calling=True)

@@ -53,6 +53,8 @@ class Library(Objects):
             does = Does.OBJECT
         if name == "numpy.array" and "copy" in dict(given.named):
             does = Does.ALIAS
+        if name == "struct.pack_into":
+            self.mutate(site, union(given.positional[1:2]))
         if does is Does.INSPECT:
             self.touch(site, everything, deep=name in ("repr", "ascii"))
             return SCALARS
@@ -138,6 +140,7 @@ class Library(Objects):
         kind, everything, only = receiver.kind, given.everything(), frozenset({receiver})
         keeps_whole = name in ("append", "appendleft", "add", "insert", "get", "setdefault", "pop")
         items = self.touch(site, everything) if keeps_whole else self._use(site, everything, only)
+        self.mutate(site, union(given.positional[:1]) if name == "pack_into" else ())
         self._write_outputs(site, None, given)
         if name in catalogue.CLOCKS or (name in catalogue.SAVES and kind is Kind.ARRAY):
             return self.call_outside(site, name, given, False)

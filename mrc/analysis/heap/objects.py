@@ -42,6 +42,8 @@ STREAM = Thing(Kind.FOREIGN, name="standard stream")
 
 
 class Objects(Store, ABC):
+    cached_calls: dict[tuple[Site, Thing], None]
+
     @abstractmethod
     def call(self, site: Site, callees: Iterable[Thing], given: Arguments, direct: bool) -> Things:
         """What calling any of `callees` may return."""
@@ -176,7 +178,9 @@ class Objects(Store, ABC):
         if isinstance(member, property | cached_property):
             getter = self.lift([member.fget if isinstance(member, property) else member.func])
             found = self.call(site, getter, Arguments((frozenset({thing}),)), False)
-            return found if isinstance(member, property) else self.remembered(found, thing.role)
+            if isinstance(member, property):
+                return found
+            return self.remembered(site, thing, found)
         if self.is_library(base) or is_generated(member, base):
             return frozenset({self.method(thing, name)})
         if not hasattr(type(member), "__get__"):
@@ -194,9 +198,10 @@ class Objects(Store, ABC):
         known = (t for t in receivers if t.of_class or t.kind is Kind.CLASS)
         return union(self._from_class(site, thing, name, after) for thing in known)
 
-    def remembered(self, things: Things, role: str | None = None) -> Things:
+    def remembered(self, site: Site, cache: Thing, things: Things) -> Things:
         """`things` as a cache hands them out: a change to one would outlive the call."""
-        if role is not None or things <= IMMUTABLE:
+        self.cached_calls[site, cache] = None
+        if cache.role is not None or things <= IMMUTABLE:
             return things
         shared = self.thing("cached", Kind.VALUE, name="a cached result")
         self.add(shared, ITEMS, {shared})
