@@ -54,7 +54,6 @@ COMPILED = {
 INTERPRETED = {
     "hot key": job(OPAQUE, mapper(HOT), IN_CPYTHON),
     "hot key as a list": job(OPAQUE, mapper(HOT), AS_A_LIST),
-    "hot key for C code": job(OPAQUE, mapper(HOT), FOR_C_CODE),
     "seen pairs": job(OPAQUE, mapper("emit(n * 100 + len(b), opaque(n))"), SUM),
     "boxed": job(mapper("emit(key, n * 2**62)"), SUM),
     "boxed hot key": job(OPAQUE, mapper("n *= 10**30", HOT), IN_CPYTHON),
@@ -63,6 +62,7 @@ INTERPRETED = {
         mapper("emit(timedelta(min(n, 500)), n)"),
         IN_CPYTHON,
     ),
+    "hot key for C code": job(OPAQUE, mapper(HOT), FOR_C_CODE),
 }
 
 
