@@ -150,3 +150,11 @@ def test_parameters_have_the_type_of_their_default(tmp_path):
 def test_an_emit_outside_a_job_is_the_programs_fault():
     with pytest.raises(ProgramError, match="outside a running job"):
         emit("a")
+
+
+def test_an_async_mapper_is_refused():
+    async def mapper(offset, line):
+        emit(line)
+
+    with pytest.raises(ProgramError, match="the mapper is `async`"):
+        mrc.Job(mapper)

@@ -19,8 +19,8 @@ def compile_object(
 ) -> bytes:
     """`instrument` gets the unoptimised `llvmlite.ir.Module`, which is the same on every host.
 
-    It may change the module, or return IR text to be compiled in its place. A loop of a known length
-    is written out in full if that takes at most about `unroll` instructions.
+    It may change the module, or return IR text to be compiled in its place. A loop of a known
+    length is written out in full if that takes at most about `unroll` instructions.
     """
     unit = Unit(replacements)
     for name, function in entries.items():

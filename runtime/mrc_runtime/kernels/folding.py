@@ -32,7 +32,7 @@ def _terms_of(terms: Terms, key: Any, value: Any) -> Any:
     try:
         return terms(key, value)
     except BaseException:
-        raise Misfit  # noqa: B904  # only the reducer itself can say what this means
+        raise Misfit  # only the reducer itself can say what this means
 
 
 @inline

@@ -82,6 +82,6 @@ def marshalled_size(form: Form, value: Any) -> int:
         write_value(form, value)
     except BaseException:
         task.heap_end = heap_end
-        raise Replay  # noqa: B904
+        raise Replay
     size, task.heap, task.heap_end = task.heap - task.arena, heap, heap_end
     return int(size)

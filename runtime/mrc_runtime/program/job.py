@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 ROLES = ("mapper", "combiner", "reducer")
 HOOKS = ("mapper_setup", "mapper_finish", "reducer_setup", "reducer_finish")
+_ASYNC = 0x80 | 0x200  # CO_COROUTINE and CO_ASYNC_GENERATOR of `inspect`, which is slow to import
 
 
 class Job:
@@ -42,6 +43,8 @@ class Job:
         for name, function in {"mapper": mapper, **self.functions()}.items():
             if not callable(function):
                 raise ProgramError(f"the {name} must be a function, not {function!r}")
+            if getattr(getattr(function, "__code__", None), "co_flags", 0) & _ASYNC:
+                raise ProgramError(f"the {name} is `async`, and nothing would await it")
         if not isinstance(self.input, Format):
             raise ProgramError(f"input= takes a format such as mrc.Lines(), not {input!r}")
 
