@@ -181,6 +181,7 @@ def test_a_killed_worker(mrc):
             yield line, 1
     """
     call = "run", mrc.write("p.py", program), mrc.write("a.txt", f"{'a' * 99}\n" * 100_000)
-    _, errors = mrc(*call, "--target", "native", "--workers", 2, "-o", "o.tsv", status=1)
+    options = "--target", "native", "--workers", 2, "--compile", "always"
+    _, errors = mrc(*call, *options, "-o", "o.tsv", status=1)
     assert "worker" in errors
     assert mrc.files() == ["a.txt", "p.py"]

@@ -76,7 +76,7 @@ def test_compiled(name, workers):
 def test_interpreted(name, workers):
     data = rows(6000, 5000, True)
     seen = agree(INTERPRETED[name], data, workers=workers, memory=SMALL, compiles=False)
-    assert seen.stats["spilled"]["runs"] > 1
+    assert seen.stats["spilled"]["bytes"] > SMALL // 8
 
 
 def mean(items):

@@ -90,7 +90,7 @@ def _maketrans(body: Body, old: Value, new: Value, /, *dropped: Value) -> Value:
 
 @method(Text, "translate")
 def _translate(body: Body, text: Value, table: Value, /) -> Value:
-    captured = [each for each, _ in body.module.inference.tables.values() if type(each) is dict]
+    captured = [each for each in body.module.inference.captured if type(each) is dict]
     found = next((_translation(each) for each in captured if lift(body, each) == table), table.type)
     if not isinstance(found, Translation):
         raise Refusal("M103", "the table of `translate` must be known while compiling")
