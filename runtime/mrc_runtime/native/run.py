@@ -31,7 +31,8 @@ def run_native(run: Run) -> None:
         begun = HeadStart(run.hook("mapper_setup"), [], [s for s in wholes if s.start < s.stop])
         fresh = begun
         if run.settings.compile == "auto":
-            begun = head_start(run, begun, crew.budget.memory)
+            with run.timeline.span("map"):
+                begun = head_start(run, begun, crew.budget.memory)
         if begun.splits or run.settings.compile != "auto":
             _run_built(crew, fresh, begun)
         elif run.job.groups:
@@ -39,7 +40,9 @@ def run_native(run: Run) -> None:
 
             pairs = begun.pairs + run.hook("mapper_finish")
             run.output.write(ListBatch(run.hook("reducer_setup")))
-            reduce_at_hand(crew, group(pairs))
+            groups = group(pairs)
+            with run.timeline.span("reduce"):
+                reduce_at_hand(crew, groups)
         else:
             run.output.write(ListBatch(begun.pairs))
         last = "reducer_finish" if run.job.groups else "mapper_finish"
